@@ -1,0 +1,95 @@
+/* All that differs between platforms. Functions that return int give 0 or a negative libuv code. */
+#ifndef DS_OS_H
+#define DS_OS_H
+
+#include "protocol/base/buffer.h"
+
+#include <uv.h>
+
+/* Connections: a Unix socket, a named pipe or TCP. One read and one write may be pending at a time.
+ * No callback runs before the call that asked for it returns, nor after the close. */
+
+typedef struct ds__conn ds__conn;
+
+/* `result` is the count read, 0 for a finished write, UV_EOF, or another error. */
+typedef void (*ds__conn_cb)(void *user, int64_t result);
+
+enum {
+  DS__WRITE_PENDING = 1
+};
+
+/* Connects to a local address without waiting. UV_EAGAIN means busy: try again shortly. */
+int ds__conn_dial(uv_loop_t *loop, const char *address, ds__conn **conn);
+
+/* Reads once, at least a byte, into memory that stays valid until the callback or the close. */
+void ds__conn_read(ds__conn *conn, void *data, size_t capacity, ds__conn_cb done, void *user);
+
+/* Withdraws the pending read, losing no data. */
+void ds__conn_cancel_read(ds__conn *conn);
+
+/* Writes everything, in one piece if the system allows, and never raises SIGPIPE. `done` runs only
+ * after DS__WRITE_PENDING, and `data` must stay valid until then or until the close. */
+int ds__conn_write(ds__conn *conn, const void *data, size_t size, ds__conn_cb done, void *user);
+
+/* The process at the other end as we see it, or 0 if that cannot be known. */
+uint32_t ds__conn_peer_pid(const ds__conn *conn);
+
+/* Accepts NULL. The memory goes when the loop next turns. */
+void ds__conn_close(ds__conn *conn);
+
+/* Processes. */
+
+typedef struct ds__os_process {
+  uint32_t pid;
+  uint32_t inner_pid;  /* As the process sees itself. */
+  uint64_t start_time; /* Tells it from a later process with the same pid. */
+  bool is_router;      /* The port leads on to a runtime elsewhere. */
+  char *address;       /* Its default diagnostic port, as we can dial it; for free(). */
+} ds__os_process;
+
+/* Finds a process's default port without connecting, or says why there is none. */
+ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *error);
+
+/* Calls `found`, which takes over the address, for each process that has a default port. Ends at
+ * the first status other than DS_OK. */
+ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
+                            ds_error *error);
+
+/* False if the process has ended, even if its parent has not reaped it. */
+bool ds__os_start_time(uint32_t pid, uint64_t *start_time);
+
+/* Appends the process's arguments, each with its terminator. */
+int ds__os_arguments(uint32_t pid, ds__buffer *arguments);
+
+/* Names the account that the process runs as, for a message. */
+void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity);
+
+/* Files as another process sees them. No link leads out of that process's root. */
+
+/* Whether a file that `pid` creates in our `directory` would be allowed, and appear there. */
+bool ds__os_shares_directory(uint32_t pid, const char *directory);
+
+/* The process's directory for temporary files, in its own terms; for free(). */
+int ds__os_temp_directory(uint32_t pid, char **directory);
+
+/* Opens a regular file for reading. UV_EACCES if the process itself could not read it. */
+int ds__os_open_as(uint32_t pid, const char *path, uv_file *file);
+
+/* Opens a regular file that the process made, and removes its name. */
+int ds__os_take_file(uint32_t pid, const char *path, uv_file *file);
+
+/* Our own files. */
+
+/* Writes everything, waiting if need be, and raises no signal. */
+int ds__os_write_file(uv_file file, const void *data, size_t size);
+
+/* Joins a relative path to the current directory; for free(). */
+int ds__os_absolute_path(const char *path, char **absolute);
+
+/* Where the last part of `path` starts. */
+const char *ds__os_base_name(const char *path);
+
+/* Appends a path as a runtime's dump command must get it to take it literally. */
+void ds__os_put_dump_path(ds__buffer *buffer, const char *path);
+
+#endif
