@@ -15,8 +15,8 @@
 #ifndef DSCLIENT_EVENTS_H
 #define DSCLIENT_EVENTS_H
 
-#include "base.h"
 #include "known_events.h"
+#include "output.h"
 
 DS_BEGIN_DECLS
 
@@ -52,7 +52,7 @@ typedef struct ds_event_kind {
   uint32_t id;
   uint32_t version;
   uint32_t level;
-  uint32_t opcode; /* If the stream gives none, DS_OPCODE_START or _STOP going by the name, or 0. */
+  uint32_t opcode; /* 0 if built in. If the stream gives none, DS_OPCODE_* going by the name. */
   uint64_t keywords;
 } ds_event_kind;
 
@@ -156,6 +156,13 @@ typedef struct ds_decoder_options {
  * Other errors: DS_ERROR_IO, DS_ERROR_PERMISSION and those of ds_decoder_feed(). */
 DS_API ds_status ds_trace_read(const char *path, const ds_decoder_options *options,
                                ds_trace_info *info, ds_error *error);
+
+/* Copies a trace that may be cut or damaged as far as it is sound, and ends the copy properly, so
+ * that any reader opens it. `info` is as above, and tells whether the original was complete. The
+ * caller commits `output`. Errors: those of ds_trace_read(), but DS_ERROR_TRUNCATED and
+ * DS_ERROR_DAMAGED only if not even the header is left; and those of ds_output_flush(). */
+DS_API ds_status ds_trace_repair(const char *path, ds_output *output, ds_trace_info *info,
+                                 ds_error *error);
 
 /* Free `*decoder` with ds_decoder_free(). */
 DS_API ds_status ds_decoder_new(const ds_decoder_options *options, ds_decoder **decoder,
