@@ -19,7 +19,8 @@
 void ds__error_set(ds_error *error, ds_status status, const char *format, ...) DS__PRINTF(3, 4);
 
 /* Evaluates to `status`, which must have no side effect. A macro so that analysers see that. */
-#define ds__fail(error, status, ...) (ds__error_set((error), (status), __VA_ARGS__), (status))
+#define ds__fail(error, status, ...)                                                               \
+  (ds__error_set((error), (status), __VA_ARGS__), (ds_status)(status))
 #define ds__no_memory(error) ds__fail((error), DS_ERROR_MEMORY, "out of memory")
 
 /* Copies a failure to the caller's `error`, and returns the status of `source`. */
