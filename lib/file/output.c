@@ -24,6 +24,7 @@ struct ds__output_sink {
   char *path;
   char *temporary;  /* Renamed to `path` at the commit. */
   bool remove_path; /* We made it, and it has nothing in it yet. */
+  bool growing;
   bool compressed;
   z_stream zlib;
 };
@@ -104,6 +105,14 @@ ds_status ds_output_status(const ds_output *output) {
   return output->failure.status;
 }
 
+bool ds__output_is_plain_file(const ds_output *output) {
+  return output->sink->temporary && !output->sink->compressed;
+}
+
+bool ds__output_has_grown(const ds_output *output) {
+  return output->sink->growing && !output->sink->remove_path;
+}
+
 static ds_status drain(ds_output *output, int flush, ds_error *error) {
   ds__output_spill(output);
   if (output->sink->compressed)
@@ -181,7 +190,7 @@ static int open_file(ds__output_sink *sink, const char *path, bool growing) {
     sink->file = ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_NOCTTY);
   } else if (growing && !replacing) {
     sink->file = ds__file_open(path, new_file);
-    sink->remove_path = sink->file >= 0;
+    sink->growing = sink->remove_path = sink->file >= 0;
   } else {
     int result = ds__file_temporary_name(sink->path, &sink->temporary);
     sink->file = result < 0 ? result : ds__file_open(sink->temporary, new_file);

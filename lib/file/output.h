@@ -21,6 +21,12 @@ struct ds_output {
   char buffer[DS__OUTPUT_BUFFER_SIZE];
 };
 
+/* Whether the bytes end up in a regular file as they are, so that renaming one would do as well. */
+bool ds__output_is_plain_file(const ds_output *output);
+
+/* Whether freeing the output uncommitted would leave what it has written under its name. */
+bool ds__output_has_grown(const ds_output *output);
+
 /* Empties the buffer into the sink. */
 void ds__output_spill(ds_output *output);
 

@@ -55,14 +55,17 @@ ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *erro
 ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
                             ds_error *error);
 
-/* False if the process has ended, even if its parent has not reaped it. */
-bool ds__os_start_time(uint32_t pid, uint64_t *start_time);
+/* UV_ESRCH if the process has ended, even if its parent has not reaped it. */
+int ds__os_start_time(uint32_t pid, uint64_t *start_time);
 
-/* Appends the process's arguments, each with its terminator. */
+/* Fills an empty buffer with the process's arguments, each with its terminator. */
 int ds__os_arguments(uint32_t pid, ds__buffer *arguments);
 
 /* Names the account that the process runs as, for a message. */
 void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity);
+
+/* Fails with DS_ERROR_UNSAFE if asking the process for a dump is known to harm it. */
+ds_status ds__os_check_dumpable(uint32_t pid, ds_error *error);
 
 /* Files as another process sees them. No link leads out of that process's root. */
 
@@ -75,8 +78,8 @@ int ds__os_temp_directory(uint32_t pid, char **directory);
 /* Opens a regular file for reading. UV_EACCES if the process itself could not read it. */
 int ds__os_open_as(uint32_t pid, const char *path, uv_file *file);
 
-/* Opens a regular file that the process made, and removes its name. */
-int ds__os_take_file(uint32_t pid, const char *path, uv_file *file);
+/* Removes a name, even that of a link. */
+int ds__os_remove_as(uint32_t pid, const char *path);
 
 /* Our own files. */
 

@@ -1,0 +1,52 @@
+/* Reading /proc, for the Linux files. */
+#ifndef DS_OS_LINUX_H
+#define DS_OS_LINUX_H
+
+#include "lib/os/os.h"
+#include "protocol/base/span.h"
+
+#include <limits.h>
+
+typedef struct ds__proc_path {
+  char text[64];
+} ds__proc_path;
+
+/* /proc/PID/ENTRY, and the name of one of our own descriptors. */
+ds__proc_path ds__proc_path_of(uint32_t pid, const char *entry);
+ds__proc_path ds__proc_fd_path(int fd);
+
+/* Replaces `contents` with /proc/PID/ENTRY, terminated. */
+int ds__proc_read(uint32_t pid, const char *entry, ds__buffer *contents);
+
+/* Takes the next word, skipping blanks. */
+ds__span ds__proc_word(ds__span *line);
+
+/* A variable's value in the contents of "environ", or NULL. */
+const char *ds__proc_variable(const ds__buffer *environment, const char *name);
+
+typedef struct ds__proc_stat {
+  uint64_t start_time;
+  uint64_t threads;
+} ds__proc_stat;
+
+/* UV_ESRCH if the process has ended. */
+int ds__proc_read_stat(uint32_t pid, ds__proc_stat *stat);
+
+typedef struct ds__proc_identity {
+  uint32_t leader; /* Differs from the pid if that is a thread's. */
+  uint32_t inner_pid;
+  uint32_t uid;
+  uint32_t gid;
+  ds__span groups; /* Points into `status`. */
+} ds__proc_identity;
+
+int ds__proc_read_identity(uint32_t pid, ds__buffer *status, ds__proc_identity *identity);
+
+/* Our name for a file that the process calls `path`, which is absolute. If its root is closed to
+ * us, that is the same name. */
+int ds__proc_our_path(uint32_t pid, const char *path, char ours[PATH_MAX]);
+
+/* Says why a process has no port. */
+ds_status ds__proc_explain(uint32_t pid, ds_error *error);
+
+#endif
