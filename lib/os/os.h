@@ -21,6 +21,11 @@ enum {
 /* Connects to a local address without waiting. UV_EAGAIN means busy: try again shortly. */
 int ds__conn_dial(uv_loop_t *loop, const char *address, ds__conn **conn);
 
+/* Begins a TCP connection, with Nagle's delay off. If this returns 0, `done` gets 0 or the reason
+ * for failure, and the connection needs closing either way. */
+int ds__conn_dial_tcp(uv_loop_t *loop, const struct sockaddr *address, ds__conn **conn,
+                      ds__conn_cb done, void *user);
+
 /* Reads once, at least a byte, into memory that stays valid until the callback or the close. */
 void ds__conn_read(ds__conn *conn, void *data, size_t capacity, ds__conn_cb done, void *user);
 
@@ -36,6 +41,39 @@ uint32_t ds__conn_peer_pid(const ds__conn *conn);
 
 /* Accepts NULL. The memory goes when the loop next turns. */
 void ds__conn_close(ds__conn *conn);
+
+/* Listening. An acceptor rides out a failed accept, such as for want of descriptors. */
+
+typedef struct ds__acceptor ds__acceptor;
+
+/* Takes over the connection. May close the acceptor. */
+typedef void (*ds__accept_cb)(void *user, ds__conn *conn);
+
+/* Listens on a local address that has the permission bits `mode` from its first instant; where
+ * there are no such bits, any but the owner's let every local user in. A socket that nobody listens
+ * on is replaced. UV_EADDRINUSE if somebody does, and UV_EEXIST if something else is there. */
+int ds__acceptor_open(uv_loop_t *loop, const char *address, uint32_t mode, ds__accept_cb accepted,
+                      void *user, ds__acceptor **acceptor);
+
+/* Listens on TCP, and writes back the address with the port that it got. */
+int ds__acceptor_open_tcp(uv_loop_t *loop, struct sockaddr_storage *address, ds__accept_cb accepted,
+                          void *user, ds__acceptor **acceptor);
+
+/* Removes the socket file if it is still ours. Accepts NULL. The memory goes when the loop next
+ * turns. */
+void ds__acceptor_close(ds__acceptor *acceptor);
+
+/* The local address for a name, in the place where runtimes have their default ports and in the
+ * form that DOTNET_DiagnosticPorts takes; for free(). */
+int ds__os_port_address(const char *name, char **address);
+
+/* The address at which tools look for this process if it is a router; for free(). */
+int ds__os_router_address(char **address);
+
+/* Leaves a process behind that, once `acceptor` is closed or we have died, answers each runtime
+ * that advertises there with `request`, until no process has `*lifeline` open. The caller passes
+ * that descriptor on to a child and closes it. UV_ENOTSUP where this cannot be done. */
+int ds__acceptor_bequeath(ds__acceptor *acceptor, const ds__buffer *request, uv_file *lifeline);
 
 /* Processes. */
 
@@ -57,6 +95,9 @@ ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *proce
 
 /* UV_ESRCH if the process has ended, even if its parent has not reaped it. */
 int ds__os_start_time(uint32_t pid, uint64_t *start_time);
+
+/* The pid as the process itself sees it: the same, unless it is in a container. */
+uint32_t ds__os_inner_pid(uint32_t pid);
 
 /* Fills an empty buffer with the process's arguments, each with its terminator. */
 int ds__os_arguments(uint32_t pid, ds__buffer *arguments);
