@@ -27,3 +27,23 @@ oldest_framework() {
     fi
   done | sort -V | sed -n '1s/^[^ ]* //p'
 }
+
+# Makes a conda environment from conda-forge:  conda_install PREFIX PACKAGE_OR_FLAG...
+conda_install() {
+  local prefix=$1 tool
+  shift
+  tool=$(command -v micromamba || command -v conda) || {
+    echo "Installing $* needs micromamba or conda, and neither is on PATH." >&2
+    return 1
+  }
+  echo "Installing $* from conda-forge into $prefix" >&2
+  "$tool" create -q -y -p "$prefix" -c conda-forge --override-channels "$@" >&2
+}
+
+need_sdk() {
+  sdk_root >/dev/null || conda_install "$cache/sdk" dotnet-sdk=10 || {
+    echo "A .NET SDK is needed. Put one on PATH (https://dot.net/download), or install" \
+      "micromamba (https://mamba.readthedocs.io) and run this again." >&2
+    return 1
+  }
+}

@@ -70,6 +70,12 @@ if(DSCLIENT_LIVE_TESTS)
   endforeach()
   add_custom_target(targets ALL DEPENDS ${assemblies})
 
+  # It is loaded into runtimes, which have no sanitizer.
+  add_library(test_profiler MODULE targets/profiler.c)
+  target_compile_options(test_profiler PRIVATE -fno-sanitize=all)
+  target_link_options(test_profiler PRIVATE -fno-sanitize=all)
+  add_dependencies(targets test_profiler)
+
   file(GLOB live_sources CONFIGURE_DEPENDS support/live/*.c)
   add_library(live_support STATIC ${live_sources})
   target_link_libraries(live_support PUBLIC test_support)
