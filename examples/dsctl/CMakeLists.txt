@@ -9,7 +9,8 @@ file(CONFIGURE OUTPUT commands.inc CONTENT "${table}")
 
 # What dsagent shares: flags, printing and signals.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_library(cli STATIC ${cli_sources})
+list(FILTER cli_sources EXCLUDE REGEX "/system_[a-z]*.c$")
+add_library(cli STATIC ${cli_sources} cli/system_$<IF:$<BOOL:${WIN32}>,windows,unix>.c)
 target_include_directories(cli PUBLIC .)
 target_link_libraries(cli PUBLIC dsclient::static)
 

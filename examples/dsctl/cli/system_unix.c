@@ -1,3 +1,4 @@
+/* Standard streams and signals on any Unix. */
 #include "cli/system.h"
 
 #include "cli/print.h"
