@@ -15,7 +15,8 @@ typedef struct ds__proc_path {
 ds__proc_path ds__proc_path_of(uint32_t pid, const char *entry);
 ds__proc_path ds__proc_fd_path(int fd);
 
-/* Replaces `contents` with /proc/PID/ENTRY, terminated. */
+/* Replace `contents` with a file, or with /proc/PID/ENTRY, terminated. */
+int ds__read_text(const char *path, ds__buffer *contents);
 int ds__proc_read(uint32_t pid, const char *entry, ds__buffer *contents);
 
 /* Takes the next word, skipping blanks. */
@@ -45,6 +46,10 @@ int ds__proc_read_identity(uint32_t pid, ds__buffer *status, ds__proc_identity *
 /* Our name for a file that the process calls `path`, which is absolute. If its root is closed to
  * us, that is the same name. */
 int ds__proc_our_path(uint32_t pid, const char *path, char ours[PATH_MAX]);
+
+/* The bytes left under the tightest memory limit of the groups in `membership`, which is as in
+ * /proc/PID/cgroup, or UINT64_MAX. `root` is where the hierarchies are mounted. */
+uint64_t ds__cgroup_room(const char *root, ds__span membership);
 
 /* Says why a process has no port. */
 ds_status ds__proc_explain(uint32_t pid, ds_error *error);

@@ -29,7 +29,7 @@ ds__proc_path ds__proc_fd_path(int fd) {
   return path;
 }
 
-static int read_text(const char *path, ds__buffer *contents) {
+int ds__read_text(const char *path, ds__buffer *contents) {
   ds__buffer_clear(contents);
   int fd = open(path, O_RDONLY | O_CLOEXEC);
   if (fd < 0)
@@ -48,7 +48,7 @@ static int read_text(const char *path, ds__buffer *contents) {
 }
 
 int ds__proc_read(uint32_t pid, const char *entry, ds__buffer *contents) {
-  return read_text(ds__proc_path_of(pid, entry).text, contents);
+  return ds__read_text(ds__proc_path_of(pid, entry).text, contents);
 }
 
 ds__span ds__proc_word(ds__span *line) {
@@ -132,7 +132,7 @@ void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity) {
   snprintf(text, capacity, "another user");
   if (ds__proc_read_identity(pid, &contents, &identity) == 0) {
     snprintf(text, capacity, "uid %" PRIu32, identity.uid);
-    int result = read_text("/etc/passwd", &contents);
+    int result = ds__read_text("/etc/passwd", &contents);
     ds__span rest = {(const char *)contents.data, contents.size};
     for (ds__span line, name, uid; result == 0 && ds__span_split(&rest, '\n', &line);) {
       uint64_t number;

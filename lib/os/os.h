@@ -102,6 +102,14 @@ uint32_t ds__os_inner_pid(uint32_t pid);
 /* Fills an empty buffer with the process's arguments, each with its terminator. */
 int ds__os_arguments(uint32_t pid, ds__buffer *arguments);
 
+typedef struct ds__os_memory {
+  uint64_t used; /* Resident bytes that no file backs: a bound on the managed heap. */
+  uint64_t room; /* What it may still take before a limit, or the machine, runs out. */
+} ds__os_memory;
+
+/* UV_ENOTSUP where this cannot be known. */
+int ds__os_read_memory(uint32_t pid, ds__os_memory *memory);
+
 /* Names the account that the process runs as, for a message. */
 void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity);
 
