@@ -9,27 +9,30 @@ enum {
   DS__VARINT_MAX_SIZE = 10
 };
 
+typedef struct ds__varint {
+  uint64_t value;
+  size_t size; /* SIZE_MAX if it does not end in time. */
+} ds__varint;
+
+ds__varint ds__read_varint(const uint8_t *data, size_t size);
+
+/* Most have one or two bytes. The rest are read out of line, and without the cursor, so that it can
+ * stay in registers. */
 static inline uint64_t ds__take_varint(ds__cursor *cursor) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < DS__VARINT_MAX_SIZE && i < cursor->left; i++) {
-    value |= (uint64_t)(cursor->at[i] & 0x7F) << 7 * i;
-    if (cursor->at[i] < 0x80) {
-      ds__take(cursor, i + 1);
-      return value;
-    }
+  const uint8_t *at = cursor->at;
+  if (cursor->left >= 2 && at[0] < 0x80) {
+    ds__take(cursor, 1);
+    return at[0];
   }
-  ds__take(cursor, SIZE_MAX);
-  return 0;
+  if (cursor->left >= 2 && at[1] < 0x80) {
+    ds__take(cursor, 2);
+    return (at[0] & 0x7FU) | (uint64_t)at[1] << 7;
+  }
+  ds__varint varint = ds__read_varint(at, cursor->left);
+  ds__take(cursor, varint.size);
+  return varint.value;
 }
 
-static inline void ds__put_varint(ds__buffer *buffer, uint64_t value) {
-  uint8_t *at = ds__buffer_reserve(buffer, DS__VARINT_MAX_SIZE);
-  if (!at)
-    return;
-  for (; value >= 0x80; value >>= 7)
-    *at++ = (uint8_t)(value | 0x80);
-  *at++ = (uint8_t)value;
-  buffer->size = (size_t)(at - buffer->data);
-}
+void ds__put_varint(ds__buffer *buffer, uint64_t value);
 
 #endif

@@ -20,7 +20,8 @@ enum {
 typedef struct ds__run {
   ds__event lent;
   uint64_t ticks;
-  ds__cursor rest;
+  const uint8_t *rest;
+  size_t rest_size;
   uint64_t ordinal; /* Runs that start at the same time go in file order. */
   ds__chunk *chunk;
   struct ds__run *next_spare;

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+  STRIDE = 32
+};
+
 const uint8_t ds__no_guid[DS__GUID_SIZE] = {0};
 
 bool ds__take_event_block_header(ds__cursor *cursor) {
@@ -49,14 +53,22 @@ ds__span ds__take_string(ds__cursor *cursor) {
   return (ds__span){text.failed ? "" : (const char *)text.at, text.left};
 }
 
+/* A loop without exits, which compilers turn into vector instructions. */
+static bool has_terminator(const uint8_t *bytes) {
+  uint16_t units[STRIDE / 2];
+  uint16_t found[STRIDE / 4];
+  uint64_t halves[STRIDE / 16];
+  memcpy(units, bytes, sizeof units);
+  for (size_t i = 0; i < DS__COUNT(found); i++)
+    found[i] = (units[i] == 0) | (units[i + DS__COUNT(found)] == 0);
+  memcpy(halves, found, sizeof halves);
+  return (halves[0] | halves[1]) != 0;
+}
+
 size_t ds__take_terminated_utf16(ds__cursor *cursor) {
-  const uint64_t ones = 0x0001000100010001;
   size_t size = 0;
-  for (; cursor->left - size >= 8; size += 8) {
-    uint64_t four = ds__load_u64(cursor->at + size);
-    if ((four - ones) & ~four & ones << 15)
-      break;
-  }
+  while (cursor->left - size >= STRIDE && !has_terminator(cursor->at + size))
+    size += STRIDE;
   while (cursor->left - size >= 2 && ds__load_u16(cursor->at + size) != 0)
     size += 2;
   return ds__take(cursor, size + 2) ? size / 2 : 0;

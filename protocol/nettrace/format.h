@@ -7,8 +7,12 @@
 
 #if defined(__GNUC__)
 #define DS__ALWAYS_INLINE inline __attribute__((always_inline))
+#define DS__LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define DS__PREFETCH(address) __builtin_prefetch(address)
 #else
 #define DS__ALWAYS_INLINE inline
+#define DS__LIKELY(condition) (condition)
+#define DS__PREFETCH(address) ((void)0)
 #endif
 
 enum {
@@ -19,6 +23,7 @@ enum {
 
 /* The first byte of a compressed event header: which members follow. */
 enum {
+  DS__SAME_AS_BEFORE = 0, /* Only the time. */
   DS__HAS_KIND = 1,
   DS__HAS_CAPTURE_THREAD = 2, /* With the sequence number and the processor. */
   DS__HAS_THREAD = 4,

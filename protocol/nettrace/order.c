@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-/* Puts the run's next event in place of its first. False if it has none. */
-static DS__ALWAYS_INLINE bool advance(ds_decoder *decoder, ds__run *run) {
-  ds__cursor rest = run->rest;
-  if (rest.left == 0)
-    return false;
+enum {
+  READ_AHEAD = 2048
+};
+
+static DS__ALWAYS_INLINE void take_next(ds_decoder *decoder, ds__run *run, unsigned flags) {
   ds_event *event = &run->lent.event;
+  ds__cursor rest = ds__cursor_over(run->rest + 1, run->rest_size - 1);
   ds__event_header header = {.ticks = run->ticks, .payload_size = event->payload_size};
-  unsigned flags = ds__take_u8(&rest) & ~(unsigned)DS__HAS_CAPTURE_THREAD;
   ds__take_compressed_event(&rest, flags, false, &header);
   if (flags & DS__HAS_KIND) {
     run->lent.kind = ds__table_find(&decoder->kinds_by_id, header.kind_id);
@@ -24,10 +24,25 @@ static DS__ALWAYS_INLINE bool advance(ds_decoder *decoder, ds__run *run) {
     event->activity_id = header.activity_id;
   if (flags & DS__HAS_RELATED_ACTIVITY)
     event->related_activity_id = header.related_activity_id;
+  if (flags & DS__HAS_SIZE)
+    event->payload_size = header.payload_size;
   event->payload = header.payload;
-  event->payload_size = header.payload_size;
   run->ticks = header.ticks;
-  run->rest = rest;
+  run->rest = rest.at;
+  run->rest_size = rest.left;
+}
+
+/* Puts the run's next event in place of its first. False if it has none. */
+static DS__ALWAYS_INLINE bool advance(ds_decoder *decoder, ds__run *run) {
+  if (run->rest_size == 0)
+    return false;
+  /* A run that has waited is out of the cache, and each event's place depends on the one before. */
+  if (run->rest_size > READ_AHEAD)
+    DS__PREFETCH(run->rest + READ_AHEAD);
+  if (DS__LIKELY(run->rest[0] == DS__SAME_AS_BEFORE))
+    take_next(decoder, run, DS__SAME_AS_BEFORE);
+  else
+    take_next(decoder, run, run->rest[0] & ~(unsigned)DS__HAS_CAPTURE_THREAD);
   return true;
 }
 
@@ -58,7 +73,7 @@ static void push(ds__order *order, ds__run *run) {
 }
 
 /* Puts `run` in place of the heap's top, and returns that. */
-static ds__run *replace_top(ds__order *order, ds__run *run) {
+static DS__ALWAYS_INLINE ds__run *replace_top(ds__order *order, ds__run *run) {
   ds__run **heap = order->heap;
   ds__run *top = heap[0];
   size_t at = 0;

@@ -9,24 +9,33 @@ enum {
       STARTS_RUN | DS__HAS_KIND | DS__HAS_THREAD | DS__HAS_ACTIVITY | DS__HAS_RELATED_ACTIVITY
 };
 
-/* Steps over the events that continue a run, as far as they are sound. */
+/* Steps over one event if it is sound. If not, the caller meets the same fault when it reads the
+ * event again as the start of a run. */
+static DS__ALWAYS_INLINE bool skip_event(ds_decoder *decoder, ds__cursor *block, unsigned flags,
+                                         ds__event_header *last) {
+  ds__cursor cursor = ds__cursor_over(block->at + 1, block->left - 1);
+  ds__event_header header = *last;
+  ds__take_compressed_event(&cursor, flags, false, &header);
+  if (cursor.failed ||
+      (flags & DS__HAS_KIND && !ds__table_find(&decoder->kinds_by_id, header.kind_id)))
+    return false;
+  *block = cursor;
+  *last = header;
+  return true;
+}
+
+/* Steps over the events that continue a run. */
 static void skip_run(ds_decoder *decoder, ds__cursor *block, ds__event_header *last) {
   unsigned starts_run = decoder->kinds.version_6 ? STARTS_RUN_6 : STARTS_RUN;
   ds__cursor cursor = *block;
   ds__event_header header = *last;
-  while (cursor.left > 0 && !(cursor.at[0] & starts_run)) {
-    ds__cursor before = cursor;
-    uint64_t ticks = header.ticks;
-    unsigned flags = ds__take_u8(&cursor) & ~(unsigned)STARTS_RUN;
-    ds__take_compressed_event(&cursor, flags, false, &header);
-    if (cursor.failed ||
-        (flags & DS__HAS_KIND && !ds__table_find(&decoder->kinds_by_id, header.kind_id))) {
-      /* The caller meets the same fault when it reads this event as the start of a run. */
-      cursor = before;
-      header.ticks = ticks;
-      header.sequence--;
-      break;
-    }
+  for (bool sound = true; sound && cursor.left > 0;) {
+    unsigned flags = cursor.at[0];
+    if (DS__LIKELY(flags == DS__SAME_AS_BEFORE))
+      sound = skip_event(decoder, &cursor, DS__SAME_AS_BEFORE, &header);
+    else
+      sound = !(flags & starts_run) &&
+              skip_event(decoder, &cursor, flags & ~(unsigned)STARTS_RUN, &header);
   }
   *block = cursor;
   *last = header;
@@ -104,10 +113,11 @@ static ds_status scan_run(ds_decoder *decoder, ds__cursor *block, bool compresse
     return status;
   uint32_t first = header->sequence;
   bool sorted = header->sorted;
-  run.rest = *block;
+  run.rest = block->at;
+  run.rest_size = block->left;
   if (compressed)
     skip_run(decoder, block, header);
-  run.rest.left -= block->left;
+  run.rest_size -= block->left;
 
   status = count_run(decoder, first, header);
   if (status != DS_OK || !decoder->options.on_event)

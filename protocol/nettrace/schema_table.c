@@ -20,6 +20,7 @@
 #define INLINING NAMES_OF("MethodBeingCompiled") NAMES_OF("Inliner") NAMES_OF("Inlinee")
 #define TAIL_CALL                                                                                  \
   NAMES_OF("MethodBeingCompiled") NAMES_OF("Caller") NAMES_OF("Callee") "TailPrefix:bool "
+#define INSTRUMENTATION CLR " MethodFlags:u32 DataSize:u32 MethodID:u64 "
 #define IL_MAP                                                                                     \
   "MethodID:u64 ReJITID:u64 MethodExtent:u8 CountOfMapEntries:u16 "                                \
   "ILOffsets[CountOfMapEntries]:i32 NativeOffsets[CountOfMapEntries]:u32 " CLR                     \
@@ -70,7 +71,7 @@ const ds__schema ds__schemas[] = {
      "FinalYoungestDesired:u64 NumHeaps:i32 CondemnedGeneration:u32 Gen0ReductionCount:u32 "
      "Reason:u32 GlobalMechanisms:u32 | " CLR " | PauseMode:u32 MemoryPressure:u32 | "
      "CondemnReasons0:u32 CondemnReasons1:u32 | Count:u32 Times[Count]:u32"},
-    {DS_EVENT_GC_MARK_WITH_TYPE, 0, "GC/Mark", "HeapNum:u32 " CLR " Type:u32 Promoted:u64"},
+    {DS_EVENT_GC_MARK_WITH_TYPE, 0, "GC/MarkWithType", "HeapNum:u32 " CLR " Type:u32 Promoted:u64"},
     {DS_EVENT_GC_JOIN, 0, "GC/Join", "Heap:u32 JoinTime:u32 JoinType:u32 | " CLR " | ID:u32"},
     {DS_EVENT_GC_CREATE_SEGMENT, 0, "GC/CreateSegment", "Address:u64 Size:u64 Type:u32 | " CLR},
     {DS_EVENT_GC_FREE_SEGMENT, 0, "GC/FreeSegment", "Address:u64 | " CLR},
@@ -82,13 +83,16 @@ const ds__schema ds__schemas[] = {
     {DS_EVENT_GC_INCREASE_MEMORY_PRESSURE, 0, "GC/IncreaseMemoryPressure",
      "BytesAllocated:u64 " CLR},
     {DS_EVENT_GC_DECREASE_MEMORY_PRESSURE, 0, "GC/DecreaseMemoryPressure", "BytesFreed:u64 " CLR},
+    {DS_EVENT_GC_FIT_BUCKET_INFO, 0, "GC/FitBucketInfo",
+     CLR " BucketKind:u16 TotalSize:u64 Count:u16 Values[Count]:{ Index:u16 Padding:u16 Count:u32 "
+         "Size:ptr }"},
     {DS_EVENT_GC_DYNAMIC, 0, "GC/DynamicEvent", "Name:str DataSize:u32 Data[DataSize]:u8 " CLR},
 
     /* Allocation and handles */
     {DS_EVENT_GC_ALLOCATION_TICK, 0, "GC/AllocationTick",
      "AllocationAmount:u32 AllocationKind:u32 | " CLR " | AllocationAmount64:u64 TypeID:ptr "
      "TypeName:str HeapIndex:u32 | Address:ptr | ObjectSize:u64"},
-    {DS_EVENT_GC_ALLOCATION_SAMPLED, 0, "AllocationSampling/AllocationSampled",
+    {DS_EVENT_GC_ALLOCATION_SAMPLED, 0, "AllocationSampling",
      "AllocationKind:u32 " CLR " TypeID:ptr TypeName:str Address:ptr ObjectSize:u64 "
      "SampledByteOffset:u64"},
     {DS_EVENT_GC_SAMPLED_ALLOCATION_HIGH, 0, "GC/SampledObjectAllocation", SAMPLED_OBJECT},
@@ -195,6 +199,10 @@ const ds__schema ds__schemas[] = {
     {DS_EVENT_METHOD_TAIL_CALL_SUCCEEDED, 0, "Method/TailCallSucceeded",
      TAIL_CALL "TailCallType:u32 " CLR},
     {DS_EVENT_METHOD_TAIL_CALL_FAILED, 0, "Method/TailCallFailed", TAIL_CALL "FailReason:str " CLR},
+    {DS_EVENT_JIT_INSTRUMENTATION, 0, "JitInstrumentationData/InstrumentationData",
+     INSTRUMENTATION "Data[DataSize]:u8"},
+    {DS_EVENT_JIT_INSTRUMENTATION_VERBOSE, 0, "JitInstrumentationDataVerbose/InstrumentationData",
+     INSTRUMENTATION "ModuleID:u64 MethodToken:u32 " METHOD_NAMES "Data[DataSize]:u8"},
     {DS_EVENT_IL_STUB_GENERATED, 0, "ILStub/StubGenerated",
      CLR " ModuleID:u64 StubMethodID:u64 StubFlags:u32 ManagedInteropMethodToken:u32 "
          "ManagedInteropMethodNamespace:str ManagedInteropMethodName:str "
