@@ -1,0 +1,261 @@
+/* Sessions through the library. */
+#include "tests/support/live/live.h"
+
+#include <dsclient/dsclient.h>
+
+#include <signal.h>
+#include <unistd.h>
+
+static child *target;
+static ds_client *client;
+
+typedef struct recording {
+  ds_op *op;
+  ds_session_stats stats;
+  ds_error outcome;
+  int completions;
+  bool started;
+  uint64_t ticks;
+  uint64_t texts;
+  uint64_t with_stack;
+  uint64_t rundown;
+  uint64_t bytes;
+  ds_flow answer;
+} recording;
+
+static recording seen;
+
+static void start(void) {
+  target = start_target("Subject", "", "");
+  ds_client_free(client);
+  assert_ok(ds_client_open_pid((uint32_t)target->pid, NULL, &client, &last_error));
+}
+
+static ds_flow on_event(void *user, const ds_event *event) {
+  recording *self = user;
+  if (strcmp(event->kind->provider, "Subject") == 0) {
+    self->ticks += event->kind->id == 1;
+    self->texts += event->kind->id == 2;
+    self->with_stack += event->stack->depth > 0;
+  }
+  self->rundown += strstr(event->kind->provider, "Rundown") != NULL;
+  return self->answer;
+}
+
+static ds_flow on_bytes(void *user, const uint8_t *data, size_t size) {
+  (void)data;
+  ((recording *)user)->bytes += size;
+  return DS_CONTINUE;
+}
+
+static void on_progress(void *user, const ds_session_stats *stats) {
+  (void)stats;
+  ((recording *)user)->started = true;
+}
+
+static void on_done(void *user, const ds_error *ending) {
+  recording *self = user;
+  last_error = self->outcome = *ending;
+  self->completions++;
+}
+
+static bool turn(void) {
+  return ds_loop_run(ds_client_loop(client), 5, NULL) == DS_OK;
+}
+
+static void request(recording *self, ds_session_options options, uint32_t timeout_ms) {
+  *self = (recording){.stats.size = sizeof self->stats};
+  options.size = sizeof options;
+  options.on_event = on_event;
+  options.on_bytes = on_bytes;
+  options.on_progress = on_progress;
+  options.user = self;
+  if (!options.providers && !options.provider_set)
+    options.providers = "Subject::5";
+  ds_call call = {sizeof call, timeout_ms, on_done, self, &self->op};
+  assert_ok(ds_trace(client, &options, &self->stats, &call, &last_error));
+  assert_int_equal(self->completions, 0);
+}
+
+/* False if the session did not start. */
+static bool begin(ds_session_options options) {
+  request(&seen, options, 0);
+  wait_until(turn() || seen.started);
+  /* On .NET Core 3.1 the answer comes before the source is on. */
+  wait_until(!seen.started || strcmp(ask(target, "enabled"), "on") == 0);
+  return seen.started;
+}
+
+static ds_status await_end(void) {
+  wait_until(turn());
+  assert_int_equal(seen.completions, 1);
+  assert_null(seen.op);
+  return seen.outcome.status;
+}
+
+static void assert_no_session_left(void) {
+  wait_until(strcmp(ask(target, "enabled"), "off") == 0);
+}
+
+/* Records 100 of each event. False, after checking the error, on a runtime before `since`. */
+static bool record(int since, ds_session_options options) {
+  assert_int_equal(begin(options), runtime_major >= since);
+  ask(target, "emit 100");
+  ds_op_stop(seen.op);
+  assert_status(await_end(), runtime_major >= since ? DS_OK : DS_ERROR_OLD_RUNTIME);
+  if (runtime_major < since)
+    assert_contains(last_error.message, text("needs .NET %d", since));
+  assert_no_session_left();
+  return runtime_major >= since;
+}
+
+TEST(each_option_works_or_names_the_runtime_it_needs) {
+  start();
+  record(3, (ds_session_options){.path = scratch("plain")});
+  size_t size;
+  read_file(scratch("plain"), &size);
+  assert_true(seen.ticks == 100 && seen.texts == 100 && seen.with_stack >= 200);
+  assert_true(seen.stats.complete && seen.stats.has_rundown && !seen.stats.target_ended);
+  assert_true(seen.stats.bytes == size && seen.bytes == size && seen.stats.lost == 0);
+  uint64_t usual_rundown = seen.rundown;
+
+  record(3, (ds_session_options){.providers = "Subject", .rundown = DS_RUNDOWN_OFF});
+  assert_true(seen.ticks == 100 && seen.texts == 0 && seen.rundown == 0);
+  if (record(9, (ds_session_options){.no_stacks = true}))
+    assert_true(seen.ticks == 100 && seen.with_stack == 0);
+  if (record(9, (ds_session_options){.rundown_keywords = 0x80000108}))
+    assert_in_range(seen.rundown, 1, usual_rundown / 4);
+  record(11, (ds_session_options){.lossless = true});
+
+  ds_providers *set;
+  assert_ok(ds_providers_new(&set, &last_error));
+  assert_ok(ds_providers_add_profiles(set, "gc-collect", &last_error));
+  assert_ok(ds_providers_add(set, "Subject", 0, DS_LEVEL_VERBOSE, &last_error));
+  record(3, (ds_session_options){.provider_set = set});
+  assert_int_equal(seen.rundown < usual_rundown / 4, runtime_major >= 9);
+  assert_ok(ds_providers_filter_events(set, "Subject", true, (uint32_t[]){2}, 1, &last_error));
+  if (record(10, (ds_session_options){.provider_set = set}))
+    assert_true(seen.ticks == 0 && seen.texts == 100);
+  ds_providers_free(set);
+}
+
+TEST(arguments_arrive_as_they_were_written) {
+  start();
+  begin((ds_session_options){
+      .providers = " Subject:0xF:verbose: a=1 ;b=\"x;y=z,w: \";c=C:\\new;d=e=f;n=\"1\n2\";, "});
+  wait_until(ask(target, "arguments")[0] != '\0');
+  assert_string_equal(ask(target, "arguments"), "[a|1][b|x;y=z,w: ][c|C:\\new][d|e=f][n|1<LF>2]");
+  ds_op_cancel(seen.op);
+  assert_status(await_end(), DS_ERROR_CANCELLED);
+  assert_no_session_left();
+}
+
+TEST(stopping_drains_a_paused_session) {
+  start();
+  begin((ds_session_options){0});
+  ds_op_pause(seen.op, true);
+  uint64_t before = seen.bytes;
+  ask(target, "emit 20000");
+  ds_loop_run(ds_client_loop(client), 250, NULL);
+  assert_int_equal(seen.bytes, before);
+  ds_op_stop(seen.op);
+  ds_op_stop(seen.op);
+  assert_ok(await_end());
+  assert_true(seen.ticks == 20000 && seen.stats.has_rundown);
+}
+
+TEST(a_session_cancelled_at_any_step_leaves_nothing_behind) {
+  start();
+  for (int turns = 0; turns < 6; turns++) {
+    request(&seen, (ds_session_options){0}, 0);
+    for (int i = 0; i < turns; i++)
+      ds_loop_run(ds_client_loop(client), 1, NULL);
+    ds_op_cancel(seen.op);
+    assert_status(await_end(), DS_ERROR_CANCELLED);
+    assert_no_session_left();
+  }
+}
+
+TEST(the_end_of_the_target_is_told_from_its_death) {
+  start();
+  begin((ds_session_options){0});
+  send_line(target, "exit 0");
+  assert_ok(await_end());
+  assert_true(seen.stats.target_ended && seen.stats.has_rundown);
+
+  start();
+  begin((ds_session_options){.path = scratch("cut")});
+  /* On old runtimes a child keeps the stream open. */
+  ask(target, "spawn");
+  ask(target, "emit 10");
+  wait_until(turn() || seen.ticks == 10);
+  kill(target->pid, SIGKILL);
+  assert_status(await_end(), DS_ERROR_TRUNCATED);
+  assert_true(seen.stats.saved && !seen.stats.complete);
+}
+
+TEST(a_callback_can_stop_or_abort) {
+  start();
+  begin((ds_session_options){0});
+  seen.answer = DS_STOP;
+  ask(target, "emit 5");
+  assert_ok(await_end());
+  assert_true(seen.ticks == 5 && seen.rundown > 0);
+  begin((ds_session_options){0});
+  seen.answer = DS_ABORT;
+  ask(target, "emit 5");
+  assert_status(await_end(), DS_ERROR_CANCELLED);
+  assert_true(seen.ticks + seen.texts <= 1);
+  assert_no_session_left();
+}
+
+TEST(a_target_that_freezes_while_stopping_times_out) {
+  start();
+  request(&seen, (ds_session_options){.path = scratch("frozen")}, 1500);
+  wait_until(turn() || seen.bytes > 0);
+  kill(target->pid, SIGSTOP);
+  ds_op_stop(seen.op);
+  assert_status(await_end(), DS_ERROR_TIMEOUT);
+  assert_contains(last_error.message, "stop the session");
+  assert_true(seen.stats.saved);
+  kill(target->pid, SIGCONT);
+  assert_no_session_left();
+}
+
+TEST(sessions_share_a_client_and_freeing_it_ends_them) {
+  recording others[3];
+  start();
+  size_t descriptors = count_descriptors(getpid());
+  for (size_t i = 0; i < DS__COUNT(others); i++)
+    request(&others[i], (ds_session_options){0}, 0);
+  wait_until(turn() || others[2].started);
+  ds_op_stop(others[0].op);
+  wait_until(turn() || others[0].completions == 1);
+  ask(target, "emit 3");
+  wait_until(turn() || (others[1].ticks == 3 && others[2].ticks == 3));
+  ds_client_free(client);
+  client = NULL;
+  assert_true(others[1].completions == 1 && others[2].outcome.status == DS_ERROR_CANCELLED);
+  assert_no_session_left();
+  start();
+  assert_int_equal(count_descriptors(getpid()), descriptors + 2);
+}
+
+int main(void) {
+  struct CMUnitTest everywhere[] = {
+      cmocka_unit_test(each_option_works_or_names_the_runtime_it_needs),
+      cmocka_unit_test(arguments_arrive_as_they_were_written),
+      cmocka_unit_test(stopping_drains_a_paused_session),
+      cmocka_unit_test(a_session_cancelled_at_any_step_leaves_nothing_behind),
+      cmocka_unit_test(the_end_of_the_target_is_told_from_its_death),
+  };
+  struct CMUnitTest newest[] = {
+      cmocka_unit_test(a_callback_can_stop_or_abort),
+      cmocka_unit_test(a_target_that_freezes_while_stopping_times_out),
+      cmocka_unit_test(sessions_share_a_client_and_freeing_it_ends_them),
+  };
+  int failures =
+      run_on_runtimes(everywhere, OLDEST, NEWEST) + run_on_runtimes(newest, NEWEST, NEWEST);
+  ds_client_free(client);
+  return failures;
+}
