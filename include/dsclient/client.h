@@ -38,8 +38,8 @@ DS_API ds_status ds_client_open_pid(uint32_t pid, const ds_client_options *optio
 DS_API ds_status ds_client_open_name(const char *name, const ds_client_options *options,
                                      ds_client **client, ds_error *error);
 
-/* Takes the path of a socket, or the name of a pipe, on which a runtime listens. Its process need
- * not be visible. Nothing is checked until the first operation. Free `*client` with
+/* Takes the address on which a runtime or a router listens, as ds_listener_open() does. Its process
+ * need not be visible. Nothing is checked until the first operation. Free `*client` with
  * ds_client_free(). */
 DS_API ds_status ds_client_open_address(const char *address, const ds_client_options *options,
                                         ds_client **client, ds_error *error);

@@ -77,12 +77,16 @@ uint32_t ds__client_local_pid(const ds_client *client) {
   return client->process.is_router ? 0 : client->process.pid;
 }
 
-bool ds__client_target_gone(const ds_client *client) {
-  if (client->process.pid == 0)
+bool ds__process_ended(const ds__os_process *process) {
+  if (process->pid == 0)
     return false;
   uint64_t start_time;
-  int result = ds__os_start_time(client->process.pid, &start_time);
-  return result == UV_ESRCH || (result == 0 && start_time != client->process.start_time);
+  int result = ds__os_start_time(process->pid, &start_time);
+  return result == UV_ESRCH || (result == 0 && start_time != process->start_time);
+}
+
+bool ds__client_target_gone(const ds_client *client) {
+  return ds__process_ended(&client->process);
 }
 
 ds__target_name ds__client_describe(const ds_client *client) {

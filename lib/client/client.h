@@ -46,7 +46,8 @@ void ds__client_learn_peer(ds_client *client, uint32_t pid);
 /* The pid whose files and facts are the runtime's: 0 if it is unknown or only a router's. */
 uint32_t ds__client_local_pid(const ds_client *client);
 
-/* Whether the target is known to have ended. */
+/* Whether the process, or the client's target, is known to have ended. */
+bool ds__process_ended(const ds__os_process *process);
 bool ds__client_target_gone(const ds_client *client);
 
 typedef struct ds__target_name {

@@ -2,6 +2,7 @@
 #include "lib/client/client.h"
 
 #include "lib/client/discovery.h"
+#include "lib/client/endpoint.h"
 #include "lib/file/file.h"
 
 #include <inttypes.h>
@@ -96,6 +97,8 @@ ds_status ds_client_open_address(const char *address, const ds_client_options *o
   *client = NULL;
   if (!address || address[0] == '\0')
     return ds__fail(error, DS_ERROR_ARGUMENT, "the address is empty");
+  if (ds__is_tcp(address))
+    return ds__client_open_tcp(address, options, client, error);
   ds_status status = ds__client_new(&dialling, address, options, client, error);
   if (status == DS_OK)
     (*client)->process.is_router = strstr(ds__os_base_name(address), "dsrouter") != NULL;

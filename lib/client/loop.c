@@ -113,6 +113,17 @@ static ds_status check_may_block(const ds_loop *loop, ds_error *error) {
   return DS_OK;
 }
 
+bool ds__loop_may_block(const ds_loop *loop) {
+  return check_may_block(loop, NULL) == DS_OK;
+}
+
+void ds__loop_turn_until(ds_loop *loop, const bool *done) {
+  loop->turning = true;
+  while (!*done)
+    uv_run(loop->uv, UV_RUN_ONCE);
+  loop->turning = false;
+}
+
 static void on_run_limit(uv_timer_t *timer) {
   *(bool *)timer->data = true;
   /* Older libuv runs timers before it waits, and would then wait on. */

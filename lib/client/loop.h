@@ -56,6 +56,12 @@ void ds__loop_unref(ds_loop *loop);
 /* Cancels the operations that have this owner. */
 void ds__loop_cancel_owned(ds_loop *loop, const void *owner);
 
+/* Whether a blocking call could be made now. */
+bool ds__loop_may_block(const ds_loop *loop);
+
+/* Turns such a loop for the sake of handles that are no operation's. */
+void ds__loop_turn_until(ds_loop *loop, const bool *done);
+
 /* Milliseconds on a steady clock, read afresh. */
 uint64_t ds__loop_now(ds_loop *loop);
 

@@ -42,6 +42,15 @@ uint32_t ds__conn_peer_pid(const ds__conn *conn);
 /* Accepts NULL. The memory goes when the loop next turns. */
 void ds__conn_close(ds__conn *conn);
 
+/* The most bytes in a local address that a runtime can dial. */
+#if defined(_WIN32)
+#define DS__LONGEST_ADDRESS 246
+#elif defined(__linux__)
+#define DS__LONGEST_ADDRESS 107
+#else
+#define DS__LONGEST_ADDRESS 103
+#endif
+
 /* Listening. An acceptor rides out a failed accept, such as for want of descriptors. */
 
 typedef struct ds__acceptor ds__acceptor;

@@ -3,6 +3,8 @@
 #include "lib/os/unix.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
@@ -18,6 +20,7 @@ struct ds__conn {
   int fd; /* -1 once closed. */
   int watched;
   bool in_callback;
+  bool connecting; /* Over TCP; `writer` waits for it. */
   waiter reader;
   void *read_data;
   size_t read_capacity;
@@ -49,6 +52,13 @@ static int send_rest(ds__conn *conn) {
   return 0;
 }
 
+static int end_connecting(ds__conn *conn) {
+  int failure = 0;
+  socklen_t size = sizeof failure;
+  conn->connecting = false;
+  return getsockopt(conn->fd, SOL_SOCKET, SO_ERROR, &failure, &size) == 0 ? -failure : -errno;
+}
+
 static void notify(waiter *pending, int64_t result) {
   waiter taken = *pending;
   pending->done = NULL;
@@ -65,7 +75,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
   }
   conn->in_callback = true;
   if (conn->writer.done && (events & UV_WRITABLE)) {
-    int result = send_rest(conn);
+    int result = conn->connecting ? end_connecting(conn) : send_rest(conn);
     if (result != DS__WRITE_PENDING)
       notify(&conn->writer, result);
   }
@@ -111,6 +121,39 @@ int ds__conn_dial(uv_loop_t *loop, const char *address, ds__conn **conn) {
   if (result == 0)
     return ds__conn_adopt(loop, fd, conn);
   close(fd);
+  return result;
+}
+
+socklen_t ds__unix_address_size(const struct sockaddr *address) {
+  return address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+}
+
+void ds__unix_tune_tcp(int fd) {
+  setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+#ifdef TCP_KEEPIDLE
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+#endif
+}
+
+int ds__conn_dial_tcp(uv_loop_t *loop, const struct sockaddr *address, ds__conn **conn,
+                      ds__conn_cb done, void *user) {
+  int fd = ds__unix_socket(address->sa_family);
+  if (fd < 0)
+    return fd;
+  ds__unix_tune_tcp(fd);
+  if (connect(fd, address, ds__unix_address_size(address)) != 0 && errno != EINPROGRESS) {
+    int failure = -errno;
+    close(fd);
+    return failure;
+  }
+  int result = ds__conn_adopt(loop, fd, conn);
+  if (result == 0) {
+    (*conn)->connecting = true;
+    (*conn)->writer = (waiter){done, user};
+    update_watch(*conn);
+  }
   return result;
 }
 

@@ -49,6 +49,20 @@ ds_status ds__ipc_end(ds__ipc_request *request, ds_error *error) {
   return DS_OK;
 }
 
+static bool starts_like_frame(const uint8_t *data, size_t size) {
+  return size == 0 || memcmp(data, magic, size < sizeof magic ? size : sizeof magic) == 0;
+}
+
+size_t ds__ipc_peek_request(const uint8_t *data, size_t size, ds__ipc_command *command) {
+  if (!starts_like_frame(data, size))
+    return 0;
+  if (size < DS__IPC_HEADER_SIZE)
+    return DS__IPC_HEADER_SIZE;
+  const uint8_t *fields = data + sizeof magic;
+  *command = (ds__ipc_command)(fields[2] << 8 | fields[3]);
+  return ds__load_u16(fields) < DS__IPC_HEADER_SIZE ? 0 : ds__load_u16(fields);
+}
+
 static bool answers_with_hresult(ds__ipc_command command) {
   return command >> 8 != DS__IPC_COLLECT >> 8 && command != DS__IPC_ENVIRONMENT &&
          command != DS__IPC_INFO && command != DS__IPC_INFO2 && command != DS__IPC_INFO3;
@@ -62,7 +76,7 @@ static ds_status not_a_reply(ds_error *error) {
 ds_status ds__ipc_read_reply(ds__ipc_command command, const uint8_t *data, size_t size,
                              ds__ipc_reply *reply, size_t *missing, ds_error *error) {
   *missing = 0;
-  if (size > 0 && memcmp(data, magic, size < sizeof magic ? size : sizeof magic) != 0)
+  if (!starts_like_frame(data, size))
     return not_a_reply(error);
   if (size < DS__IPC_HEADER_SIZE) {
     *missing = DS__IPC_HEADER_SIZE - size;

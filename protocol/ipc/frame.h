@@ -57,6 +57,10 @@ void ds__ipc_put_string(ds__ipc_request *request, const char *text);
 /* Fills in the size, and reports whatever went wrong since the beginning. */
 ds_status ds__ipc_end(ds__ipc_request *request, ds_error *error);
 
+/* For a router: the size that a request must reach, as far as its bytes so far tell, or 0 if they
+ * are no request's. Sets `*command` once the header is there. */
+size_t ds__ipc_peek_request(const uint8_t *data, size_t size, ds__ipc_command *command);
+
 typedef struct ds__ipc_reply {
   bool refused; /* Judge by this: .NET 6 refuses a dump with the code 0. */
   uint32_t hresult;
