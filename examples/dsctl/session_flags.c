@@ -15,6 +15,7 @@ static ds_rundown rundown;
 static uint64_t rundown_keywords;
 static bool stacks = true;
 static int buffering = DROP;
+static ds_filter_options stop_on = {.size = sizeof stop_on};
 
 static const char *parse_rundown(const flag *self, const char *text) {
   (void)self;
@@ -57,6 +58,12 @@ const flag session_flags[] = {
      "What the rundown holds. Needs .NET 9"},
     {"--stackwalk", NULL, parse_switch, &stacks,
      "Record a stack with each event; false needs .NET 9 (default: true)"},
+    {"--stopping-event-provider-name", "NAME", parse_text, &stop_on.providers,
+     "Stop at the first event of this provider, which must be among those recorded"},
+    {"--stopping-event-event-name", "NAME", parse_text, &stop_on.events,
+     "... that has this name, such as Method/JittingStarted"},
+    {"--stopping-event-payload-filter", "FIELD:VALUE,...", parse_text, &stop_on.fields,
+     "... and these values"},
     {0}};
 
 static ds_status choose_events(ds_providers **set, ds_error *error) {
@@ -75,12 +82,15 @@ int read_session_flags(ds_session_options *options) {
   ds_error error;
   if (clr_level && !clr_events)
     return usage_error("--clreventlevel is the level of --clrevents, which is not given");
+  if (!stop_on.providers && (stop_on.events || stop_on.fields))
+    return usage_error("a stopping event needs --stopping-event-provider-name");
   if (!set && (providers || profiles || clr_events) && choose_events(&set, &error) != DS_OK)
     return failed(&error);
   options->size = sizeof *options;
   options->provider_set = set;
   options->buffer_mb = buffer_mb;
   options->duration_ms = duration_ms;
+  options->stop_on = stop_on.providers ? &stop_on : NULL;
   options->rundown = rundown;
   options->rundown_keywords = rundown_keywords;
   options->no_stacks = !stacks;

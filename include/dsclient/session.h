@@ -4,6 +4,7 @@
 
 #include "client.h"
 #include "events.h"
+#include "filter.h"
 #include "providers.h"
 
 DS_BEGIN_DECLS
@@ -38,12 +39,13 @@ typedef struct ds_session_options {
   uint32_t buffer_mb;    /* The most that the runtime buffers. The default is 256. */
   const char *providers; /* As for ds_providers_parse(). */
   const ds_providers *provider_set;
-  uint64_t duration_ms;      /* Stop after this long; 0 to go on until told. */
-  uint64_t rundown_keywords; /* In place of the usual ones. Needs .NET 9. */
-  ds_rundown rundown;        /* The list of methods and modules that ends a trace. */
-  bool no_stacks;            /* Needs .NET 9. */
-  bool lossless;             /* A full buffer makes the target's threads wait. Needs .NET 11. */
-  bool resume;               /* Resume a suspended runtime once the session has begun. */
+  uint64_t duration_ms;             /* Stop after this long; 0 to go on until told. */
+  const ds_filter_options *stop_on; /* Stop at the first event that matches. */
+  uint64_t rundown_keywords;        /* In place of the usual ones. Needs .NET 9. */
+  ds_rundown rundown;               /* The list of methods and modules that ends a trace. */
+  bool no_stacks;                   /* Needs .NET 9. */
+  bool lossless; /* A full buffer makes the target's threads wait. Needs .NET 11. */
+  bool resume;   /* Resume a suspended runtime once the session has begun. */
 
   /* Where it goes: at least one of `path`, `on_bytes` and `on_event`. */
   bool file_order;  /* Events as they arrive, rather than sorted by time. */

@@ -11,7 +11,9 @@ static void note_wish(ds__sink *sink, ds_flow flow) {
 /* After DS_STOP the rest of the stream, with its rundown, is still delivered. */
 static ds_flow relay_event(void *user, const ds_event *event) {
   ds__sink *sink = user;
-  if (sink->wish != DS_ABORT)
+  if (sink->stop_on && sink->wish == DS_CONTINUE && ds_filter_matches(sink->stop_on, event))
+    sink->wish = DS_STOP;
+  if (sink->on_event && sink->wish != DS_ABORT)
     note_wish(sink, sink->on_event(sink->user, event));
   return sink->wish == DS_ABORT ? DS_ABORT : DS_CONTINUE;
 }
@@ -20,10 +22,13 @@ ds_status ds__sink_open(ds__sink *sink, const ds_session_options *options, ds_er
   *sink = (ds__sink){
       .on_bytes = options->on_bytes, .on_event = options->on_event, .user = options->user};
   ds_decoder_options decoding = {.size = sizeof decoding,
-                                 .on_event = options->on_event ? relay_event : NULL,
+                                 .on_event =
+                                     options->on_event || options->stop_on ? relay_event : NULL,
                                  .user = sink,
-                                 .file_order = options->file_order};
+                                 .file_order = options->file_order || !options->on_event};
   ds_status status = ds_decoder_new(&decoding, &sink->decoder, error);
+  if (status == DS_OK && options->stop_on)
+    status = ds_filter_new(options->stop_on, &sink->stop_on, error);
   if (status != DS_OK || !options->path)
     return status;
   ds_output_options writing = {.size = sizeof writing, .growing = true};
@@ -76,5 +81,6 @@ void ds__sink_count(const ds__sink *sink, ds_session_stats *stats) {
 
 void ds__sink_free(ds__sink *sink) {
   ds_decoder_free(sink->decoder);
+  ds_filter_free(sink->stop_on);
   ds_output_free(sink->output);
 }

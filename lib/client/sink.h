@@ -9,6 +9,7 @@
 typedef struct ds__sink {
   ds_output *output;
   ds_decoder *decoder;
+  ds_filter *stop_on;
   ds_bytes_cb on_bytes;
   ds_event_cb on_event;
   void *user;

@@ -1,5 +1,5 @@
 // Microsoft's client library doing the work of tests/bench/client.c.
-//   info PID CALLS                  prints the CPU microseconds of a warm process-info call
+//   info PID CALLS                  asks once, then prints the CPU microseconds of a warm call
 //   stream PID PROVIDER SECONDS OUT copies a session to a file, and prints the CPU seconds of that
 using System.Diagnostics.Tracing;
 using System.Reflection;
@@ -13,6 +13,8 @@ if (args[0] == "info")
         .GetMethod("GetProcessInfo", BindingFlags.Instance | BindingFlags.NonPublic | BindingFlags.Public)
         .CreateDelegate<Func<object>>(client);
     int calls = int.Parse(args[2]);
+    getInfo();
+    if (calls == 0) return;
     for (int i = 0; i < calls; i++) getInfo();
     var before = Environment.CpuUsage.TotalTime;
     for (int i = 0; i < calls; i++) getInfo();
