@@ -5,7 +5,10 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(dsclient VERSION ${version} LANGUAGES C
   DESCRIPTION "A client for the diagnostic port of .NET processes")
 
-option(DSCLIENT_TOOLS "Build dsctl, dsagent and the examples" ${PROJECT_IS_TOP_LEVEL})
+# The tools need getopt_long, which MSVC lacks.
+include(CMakeDependentOption)
+cmake_dependent_option(DSCLIENT_TOOLS "Build dsctl, dsagent and the examples"
+  ${PROJECT_IS_TOP_LEVEL} "NOT MSVC" OFF)
 option(DSCLIENT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(DSCLIENT_TESTS "Build the tests, fuzz targets and benchmarks" OFF)
 option(DSCLIENT_WERROR "Treat warnings as errors" OFF)

@@ -13,6 +13,14 @@ else()
   add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 endif()
 
+if(MINGW)
+  # Its isfinite() and isnan() trip this themselves.
+  add_compile_options(-Wno-float-conversion)
+endif()
+if(WIN32)
+  add_compile_definitions(WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0A00)
+endif()
+
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 endif()

@@ -24,4 +24,9 @@ if(LibUV_FOUND AND NOT TARGET LibUV::LibUV)
     IMPORTED_LOCATION "${LibUV_LIBRARY}"
     INTERFACE_INCLUDE_DIRECTORIES "${LibUV_INCLUDE_DIR}"
     INTERFACE_LINK_LIBRARIES "Threads::Threads;${CMAKE_DL_LIBS}")
+  if(WIN32)
+    # What an archive of libuv needs.
+    target_link_libraries(LibUV::LibUV INTERFACE
+      advapi32 dbghelp iphlpapi ole32 psapi shell32 user32 userenv ws2_32)
+  endif()
 endif()

@@ -10,5 +10,7 @@ install(FILES cmake/dsclientConfig.cmake cmake/FindLibUV.cmake
 
 # Relative to the file itself, so that `cmake --install --prefix` and a moved tree both work.
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM system_libraries PREPEND -l OUTPUT_VARIABLE pc_private)
+list(JOIN pc_private " " pc_private)
 configure_file(cmake/dsclient.pc.in dsclient.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dsclient.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -3,8 +3,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS protocol/*.c lib/*.c)
 list(FILTER sources EXCLUDE REGEX "/lib/os/[^/]*$")
 
 # A file in lib/os is named after the platforms that it serves.
+set(system_libraries)
 if(WIN32)
   set(platforms windows)
+  set(system_libraries advapi32 ntdll shell32 userenv ws2_32)
 elseif(CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
   set(platforms unix linux)
 else()
@@ -30,11 +32,21 @@ set_target_properties(dsclient_static PROPERTIES EXPORT_NAME static)
 
 foreach(library dsclient_shared dsclient_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME dsclient)
+  target_link_libraries(${library} PRIVATE ${system_libraries})
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   # libuv is public for the sake of <dsclient/uv.h>.
   target_link_libraries(${library} PUBLIC LibUV::LibUV PRIVATE ZLIB::ZLIB)
 endforeach()
+
+if(WIN32)
+  include(${CMAKE_CURRENT_LIST_DIR}/Exports.cmake)
+  set_target_properties(dsclient_shared PROPERTIES PREFIX "")
+endif()
+if(MSVC)
+  # dsclient.lib is the DLL's import library.
+  set_target_properties(dsclient_static PROPERTIES OUTPUT_NAME dsclient_static)
+endif()
 
 add_library(dsclient::static ALIAS dsclient_static)
 if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS)

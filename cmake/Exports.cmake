@@ -1,0 +1,15 @@
+# Lists the DLL's exports from the public headers. Marking them in the code instead would have every
+# program that links the static library, which is made from the same objects, export them too.
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/dsclient/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(exports "EXPORTS\n")
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "\nDS_API[^(]+" declarations "${text}")
+  foreach(declaration IN LISTS declarations)
+    string(REGEX MATCH "[a-z0-9_]+$" name "${declaration}")
+    string(APPEND exports "  ${name}\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT dsclient.def CONTENT "${exports}")
+target_sources(dsclient_shared PRIVATE ${PROJECT_BINARY_DIR}/dsclient.def)
