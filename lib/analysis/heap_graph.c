@@ -1,0 +1,185 @@
+/* Turns a finished walk, in which everything goes by address, into a graph of numbered nodes. */
+#include "lib/analysis/heap_walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The walk follows memory, so neighbours have consecutive numbers. One entry therefore serves a
+ * block of 32 words: the number of its first object, and a bit for each word at which one starts.
+ */
+typedef struct address_index {
+  ds__map blocks;
+  ds__map strays; /* Nodes by address, for those that break the order. */
+  unsigned word_shift;
+  uint64_t cached_block;
+  uint64_t cached_entry;
+} address_index;
+
+enum {
+  BLOCK_SHIFT = 5,
+  BLOCK_WORDS = 1 << BLOCK_SHIFT
+};
+
+static inline uint32_t count_bits(uint32_t bits) {
+  bits -= bits >> 1 & 0x55555555;
+  bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+  return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
+}
+
+static inline uint64_t block_of(const address_index *index, uint64_t address) {
+  return address >> index->word_shift >> BLOCK_SHIFT;
+}
+
+static inline uint32_t bit_of(const address_index *index, uint64_t address) {
+  return (uint32_t)1 << (address >> index->word_shift) % BLOCK_WORDS;
+}
+
+/* Enters the rising run of nodes that starts at `*node` and stays in one block. */
+static bool index_run(address_index *index, const ds_heap *heap, uint32_t *node) {
+  uint32_t first = *node;
+  uint64_t block = block_of(index, heap->nodes[first].address);
+  uint64_t *entry = ds__map_put(&index->blocks, block);
+  if (entry && *entry != 0) {
+    entry = ds__map_put(&index->strays, heap->nodes[(*node)++].address);
+    if (entry)
+      *entry = first;
+    return entry != NULL;
+  }
+  uint32_t bits = 0;
+  for (; *node < heap->node_count; ++*node) {
+    uint64_t address = heap->nodes[*node].address;
+    if (block_of(index, address) != block || bit_of(index, address) <= bits)
+      break;
+    bits |= bit_of(index, address);
+  }
+  if (entry)
+    *entry = (uint64_t)first << 32 | bits;
+  return entry != NULL;
+}
+
+/* DS__NO_ID for what the walk left out, such as the runtime's frozen strings. */
+static inline uint32_t node_at(address_index *index, uint64_t address) {
+  uint64_t block = block_of(index, address);
+  if (block != index->cached_block) {
+    const uint64_t *entry = ds__map_find(&index->blocks, block);
+    index->cached_block = block;
+    index->cached_entry = entry ? *entry : 0;
+  }
+  uint32_t bit = bit_of(index, address);
+  uint32_t bits = (uint32_t)index->cached_entry;
+  if (bits & bit)
+    return (uint32_t)(index->cached_entry >> 32) + count_bits(bits & (bit - 1));
+  const uint64_t *stray = ds__map_find(&index->strays, address);
+  return stray ? (uint32_t)*stray : DS__NO_ID;
+}
+
+static ds_status add_label(ds_heap *heap, const char *name, ds_error *error) {
+  uint32_t class;
+  ds_status status = ds__heap_add_class(heap, &class, error);
+  if (status != DS_OK)
+    return status;
+  heap->classes[class].name = ds__intern_add(&heap->texts, name, strlen(name));
+  heap->nodes[heap->node_count++] = (ds__heap_node){.class = class};
+  return heap->classes[class].name != DS__NO_ID ? DS_OK : ds__no_memory(error);
+}
+
+/* Appends the labels as nodes, and to `links` a link to each from the label above it. */
+static ds_status add_labels(ds__heap_walk *walk, ds__heap_links *links, ds_error *error) {
+  static const char *const names[DS__FIXED_LABELS] = {
+      "[.NET Roots]",        "[static vars]",       "[thread static vars]",
+      "[local vars]",        "[strong Handles]",    "[pinning Handles]",
+      "[COM/WinRT Objects]", "[finalizer Handles]", "[other Handles]"};
+  ds_heap *heap = walk->heap;
+  size_t count = (size_t)DS__FIXED_LABELS + walk->statics.count;
+  ds_status status = ds__heap_walk_reserve(walk, count, error);
+  heap->root = heap->node_count;
+  for (uint32_t label = 0; status == DS_OK && label < count; label++) {
+    const char *key = label < DS__FIXED_LABELS
+                          ? NULL
+                          : ds__intern_get(&walk->statics, label - DS__FIXED_LABELS, NULL);
+    uint32_t parent = key ? (uint8_t)key[0] : DS__ALL_ROOTS;
+    if (label != DS__ALL_ROOTS)
+      links->items[links->count++] = (ds__heap_link){heap->root + parent, heap->root + label};
+    status = add_label(heap, key ? key + 1 : names[label], error);
+  }
+  return status;
+}
+
+static int compare_links(const void *left, const void *right) {
+  const ds__heap_link *a = left;
+  const ds__heap_link *b = right;
+  return a->from != b->from ? ds__falling(b->from, a->from) : ds__falling(b->to, a->to);
+}
+
+static void keep_link(ds__heap_links *links, uint32_t from, uint32_t to) {
+  if (from != DS__NO_ID && to != DS__NO_ID)
+    links->items[links->count++] = (ds__heap_link){from, to};
+}
+
+/* Lists, by node and in order, every reference that is not in a field. A weak table's value lives
+ * as long as its key, so it counts as held by the key. */
+static ds_status list_links(ds__heap_walk *walk, address_index *index, ds__heap_links *links,
+                            ds_error *error) {
+  size_t most = walk->roots.count + walk->dependents.count + DS__FIXED_LABELS + walk->statics.count;
+  if (most > INT32_MAX)
+    return ds__fail(error, DS_ERROR_LIMIT, "a graph holds at most %d roots", INT32_MAX);
+  links->items = calloc(most, sizeof *links->items);
+  ds_status status = links->items ? add_labels(walk, links, error) : ds__no_memory(error);
+  if (status != DS_OK)
+    return status;
+  for (size_t i = 0; i < walk->roots.count; i++) {
+    const ds__heap_link *root = &walk->roots.items[i];
+    keep_link(links, walk->heap->root + (uint32_t)root->from, node_at(index, root->to));
+  }
+  for (size_t i = 0; i < walk->dependents.count; i++) {
+    const ds__heap_link *entry = &walk->dependents.items[i];
+    uint32_t key = node_at(index, entry->from);
+    keep_link(links, key, node_at(index, entry->to));
+  }
+  qsort(links->items, links->count, sizeof *links->items, compare_links);
+  return DS_OK;
+}
+
+/* Rewrites `edge_starts`, which counts the walk's targets, to count the edges that are kept. */
+static ds_status resolve_edges(ds__heap_walk *walk, address_index *index,
+                               const ds__heap_links *links, ds_error *error) {
+  ds_heap *heap = walk->heap;
+  size_t targets =
+      (size_t)(walk->target_count < walk->claimed_edges ? walk->target_count : walk->claimed_edges);
+  uint32_t *edges = heap->edges = calloc(targets + links->count + 1, sizeof *edges);
+  if (!edges)
+    return ds__no_memory(error);
+  uint32_t kept = 0;
+  size_t target = 0;
+  size_t link = 0;
+  for (uint32_t node = 0; node < heap->node_count; node++) {
+    size_t end = node + 1 < heap->root ? heap->edge_starts[node + 1] : targets;
+    heap->edge_starts[node] = kept;
+    for (; target < end && target < targets; target++) {
+      edges[kept] = node_at(index, walk->targets[target]);
+      kept += edges[kept] != DS__NO_ID;
+    }
+    for (; link < links->count && links->items[link].from == node; link++)
+      edges[kept++] = (uint32_t)links->items[link].to;
+  }
+  heap->edge_starts[heap->node_count] = kept;
+  return DS_OK;
+}
+
+ds_status ds__heap_walk_link(ds__heap_walk *walk, ds_error *error) {
+  address_index index = {.word_shift = walk->heap->pointer_size == 4 ? 2 : 3,
+                         .cached_block = UINT64_MAX};
+  ds__heap_links links = {0};
+  ds_status status = DS_OK;
+  for (uint32_t node = 0; status == DS_OK && node < walk->heap->node_count;)
+    if (!index_run(&index, walk->heap, &node))
+      status = ds__no_memory(error);
+  if (status == DS_OK)
+    status = list_links(walk, &index, &links, error);
+  if (status == DS_OK)
+    status = resolve_edges(walk, &index, &links, error);
+  free(links.items);
+  ds__map_free(&index.blocks);
+  ds__map_free(&index.strays);
+  return status;
+}
