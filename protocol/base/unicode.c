@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+  ASCII_RUN = 16
+};
+
 static bool is_surrogate(uint32_t code) {
   return code >= 0xD800 && code <= 0xDFFF;
 }
@@ -39,10 +43,31 @@ static char *utf8_encode(uint32_t code, char *out) {
   return out;
 }
 
+/* Converts ASCII_RUN units if all are ASCII. Compilers turn the loop into vector instructions. */
+static bool narrow_ascii(const uint8_t *units, char *out) {
+  uint8_t wide[2 * ASCII_RUN];
+  uint8_t narrow[ASCII_RUN];
+  uint64_t bits = 0;
+  memcpy(wide, units, sizeof wide);
+  for (size_t i = 0; i < sizeof wide; i += 8)
+    bits |= ds__load_u64(units + i);
+  for (size_t i = 0; i < ASCII_RUN; i++)
+    narrow[i] = wide[2 * i];
+  memcpy(out, narrow, sizeof narrow);
+  return (bits & 0xFF80FF80FF80FF80) == 0;
+}
+
 size_t ds__utf16_to_utf8(const uint8_t *units, size_t count, char *out) {
-  char *at = out;
-  for (size_t i = 0; i < count;) {
-    /* Nearly all text in a trace is ASCII, so take it four units at a time. */
+  /* Nearly all text in a trace is ASCII. The last run overlaps the one before it. */
+  size_t i = 0;
+  while (count - i >= ASCII_RUN && narrow_ascii(units + 2 * i, out + i))
+    i += ASCII_RUN;
+  size_t last = count - ASCII_RUN;
+  if (count >= ASCII_RUN && i > last && narrow_ascii(units + 2 * last, out + last))
+    return count;
+
+  char *at = out + i;
+  while (i < count) {
     uint64_t four = count - i >= 4 ? ds__load_u64(units + 2 * i) : UINT64_MAX;
     if ((four & 0xFF80FF80FF80FF80) == 0) {
       for (int k = 0; k < 4; k++)
