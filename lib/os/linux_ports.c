@@ -54,6 +54,8 @@ static int try_path(port_search *search, ds__os_process *process, const char *pa
     found = ds__proc_our_path(process->pid, path, ours) == 0 && is_socket(ours, owner);
   } else {
     /* Relative to where the process started, which it may have left. */
+    if (ds__proc_read(process->pid, "environ", &search->environment) == UV_ENOMEM)
+      return UV_ENOMEM;
     const char *start = ds__proc_variable(&search->environment, "PWD");
     char joined[PATH_MAX];
     if (start && start[0] == '/' &&
@@ -74,6 +76,8 @@ static int try_path(port_search *search, ds__os_process *process, const char *pa
 }
 
 static int try_usual_name(port_search *search, ds__os_process *process, uint32_t owner) {
+  if (ds__proc_read(process->pid, "environ", &search->environment) == UV_ENOMEM)
+    return UV_ENOMEM;
   const char *variable = ds__proc_variable(&search->environment, "TMPDIR");
   ds__span directory = ds__span_of(variable && variable[0] ? variable : "/tmp");
   ds__span_strip_suffix(&directory, "/");
@@ -167,6 +171,12 @@ static int try_listeners(port_search *search, ds__os_process *process, const cha
   return result;
 }
 
+static bool has_key(const char *listeners, uint64_t start_time) {
+  char key[DS__NUMBER_SIZE];
+  ds__format_uint(start_time, key);
+  return strstr(listeners, key) != NULL;
+}
+
 /* UV_ENOENT if the process has no port. With `listing`, only the table is asked about a process
  * that is unlikely to have one, and only once for all of a namespace. */
 static int locate(port_search *search, uint32_t pid, bool listing, ds__os_process *process) {
@@ -175,16 +185,18 @@ static int locate(port_search *search, uint32_t pid, bool listing, ds__os_proces
   if (listing && (!listeners || listeners[0] == '\0'))
     return listeners ? UV_ENOENT : UV_ENOMEM;
 
+  ds__proc_stat stat = {0};
   ds__proc_identity identity;
-  int result = ds__os_start_time(pid, &process->start_time);
+  int result = ds__proc_read_stat(pid, &stat);
+  /* A runtime serves its port from a second thread; only a router can do with one. */
+  if (result == 0 && listing && stat.threads < 2 && !has_key(listeners, stat.start_time))
+    return UV_ENOENT;
+  process->start_time = stat.start_time;
   if (result == 0)
     result = ds__proc_read_identity(pid, &search->scratch, &identity);
   if (result != 0)
     return result == UV_ENOENT ? UV_ESRCH : result;
   process->inner_pid = identity.inner_pid;
-  if (ds__proc_read(pid, "environ", &search->environment) == UV_ENOMEM)
-    return UV_ENOMEM;
-
   result = listing ? UV_ENOENT : try_usual_name(search, process, identity.uid);
   if (result != UV_ENOENT)
     return result;
