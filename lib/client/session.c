@@ -6,6 +6,8 @@
  * - A session whose reader has gone lives on until its next event, so it is stopped even then.
  *
  * Callbacks only note what has happened and call advance(), which decides what to do next. */
+#include "lib/client/session.h"
+
 #include "lib/client/sink.h"
 #include "lib/client/task.h"
 
@@ -391,8 +393,8 @@ static void dispose(ds_op *op) {
 static const ds__op_class session_class = {sizeof(session), stop, cancel, pause_reading,
                                            on_timer,        halt, dispose};
 
-static ds_status choose_providers(const ds_session_options *options, ds_providers **set,
-                                  ds_error *error) {
+ds_status ds__session_providers(const ds_session_options *options, ds_providers **set,
+                                ds_error *error) {
   ds_status status = ds_providers_new(set, error);
   if (status == DS_OK && options->provider_set)
     status = ds__providers_copy(*set, options->provider_set, error);
@@ -406,7 +408,7 @@ static ds_status choose_providers(const ds_session_options *options, ds_provider
 }
 
 static ds_status prepare(session *self, const ds_session_options *options, ds_error *error) {
-  ds_status status = choose_providers(options, &self->providers, error);
+  ds_status status = ds__session_providers(options, &self->providers, error);
   if (status != DS_OK)
     return status;
   uint64_t rundown = options->rundown_keywords;
