@@ -1,4 +1,4 @@
-/* What the files of several platforms have to say or do alike. */
+/* What several platforms say or do alike. */
 #ifndef DS_OS_COMMON_H
 #define DS_OS_COMMON_H
 
@@ -6,17 +6,20 @@
 
 #include <inttypes.h>
 
-static inline ds_status ds__os_fail_no_process(uint32_t pid, ds_error *error) {
-  return ds__fail(error, DS_ERROR_NO_PROCESS,
-                  "no such process: %" PRIu32 "; list the .NET processes to find its pid", pid);
-}
+/* A value among variables that each have a terminator, or NULL. */
+const char *ds__os_variable(const ds__buffer *environment, const char *name);
+
+/* Where a Unix process with these variables can be asked to put a file. */
+const char *ds__os_temp_in(const ds__buffer *environment);
+
+/* Why a process has no port. The first succeeds unless a variable switches diagnostics off. */
+ds_status ds__os_check_switches(uint32_t pid, const ds__buffer *environment, ds_error *error);
+ds_status ds__os_fail_no_process(uint32_t pid, ds_error *error);
+
+/* `superuser` names who may look inside other users' processes. */
+ds_status ds__os_fail_closed(uint32_t pid, const char *superuser, ds_error *error);
 
 /* For when it cannot be told whether the process has a runtime. */
-static inline ds_status ds__os_fail_not_dotnet(uint32_t pid, ds_error *error) {
-  return ds__fail(error, DS_ERROR_NOT_DOTNET,
-                  "process %" PRIu32 " has no diagnostic port: it is not .NET, is still starting, "
-                  "or has diagnostics switched off; list the .NET processes to find the right pid",
-                  pid);
-}
+ds_status ds__os_fail_not_dotnet(uint32_t pid, ds_error *error);
 
 #endif
