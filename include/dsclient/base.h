@@ -22,9 +22,8 @@
 
 #define DS_VERSION "0.1.0"
 
-#if defined(_WIN32) && defined(DS_BUILDING_DLL)
-#define DS_API __declspec(dllexport)
-#elif defined(__GNUC__) && !defined(_WIN32)
+/* On Windows, the build lists these functions as the DLL's exports. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define DS_API __attribute__((visibility("default")))
 #else
 #define DS_API

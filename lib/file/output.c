@@ -176,7 +176,6 @@ static ds_output *create(bool gzip) {
 }
 
 static int open_file(ds__output_sink *sink, const char *path, bool growing) {
-  const int new_file = UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL;
   uv_stat_t info;
   int found = ds__file_stat(path, &info);
   if (found != 0 && found != UV_ENOENT)
@@ -189,11 +188,11 @@ static int open_file(ds__output_sink *sink, const char *path, bool growing) {
   if (found == 0 && !replacing) {
     sink->file = ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_NOCTTY);
   } else if (growing && !replacing) {
-    sink->file = ds__file_open(path, new_file);
+    sink->file = ds__os_create_file(path);
     sink->growing = sink->remove_path = sink->file >= 0;
   } else {
     int result = ds__file_temporary_name(sink->path, &sink->temporary);
-    sink->file = result < 0 ? result : ds__file_open(sink->temporary, new_file);
+    sink->file = result < 0 ? result : ds__os_create_file(sink->temporary);
   }
   sink->owns_file = sink->file >= 0;
   return sink->owns_file ? 0 : sink->file;

@@ -49,8 +49,8 @@ static bool is_port(const char *path, const ds__bsd_process *process) {
   char pid[16];
   struct stat info;
   snprintf(pid, sizeof pid, "-%" PRIu32 "-", process->pid);
-  return strstr(ds__os_base_name(path), pid) && lstat(path, &info) == 0 &&
-         S_ISSOCK(info.st_mode) && info.st_uid == process->uid;
+  return strstr(ds__os_base_name(path), pid) && lstat(path, &info) == 0 && S_ISSOCK(info.st_mode) &&
+         info.st_uid == process->uid;
 }
 
 /* Microsoft's router is a .NET program too, and the port that it routes is the one wanted. */
@@ -72,7 +72,8 @@ static int try_directory(const char *directory, const ds__bsd_process *facts,
 static int locate(const ds__bsd_process *facts, const char *user_directory,
                   ds__os_process *process) {
   ds__buffer environment = {0};
-  int result = ds__bsd_read_environment(facts->pid, &environment) == UV_ENOMEM ? UV_ENOMEM : UV_ENOENT;
+  int result =
+      ds__bsd_read_environment(facts->pid, &environment) == UV_ENOMEM ? UV_ENOMEM : UV_ENOENT;
   const char *directories[] = {ds__os_variable(&environment, "TMPDIR"), user_directory,
                                getenv("TMPDIR"), /* NOLINT(concurrency-mt-unsafe) */
                                "/tmp"};

@@ -33,6 +33,12 @@ int ds__os_router_address(char **address) {
   return *address ? 0 : UV_ENOMEM;
 }
 
+int ds__os_read_memory(uint32_t pid, ds__os_memory *memory) {
+  (void)pid;
+  (void)memory;
+  return UV_ENOTSUP;
+}
+
 void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity) {
   ds__bsd_process process;
   struct passwd entry;

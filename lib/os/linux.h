@@ -2,7 +2,7 @@
 #ifndef DS_OS_LINUX_H
 #define DS_OS_LINUX_H
 
-#include "lib/os/os.h"
+#include "lib/os/common.h"
 #include "protocol/base/span.h"
 
 #include <limits.h>
@@ -21,9 +21,6 @@ int ds__proc_read(uint32_t pid, const char *entry, ds__buffer *contents);
 
 /* Takes the next word, skipping blanks. */
 ds__span ds__proc_word(ds__span *line);
-
-/* A variable's value in the contents of "environ", or NULL. */
-const char *ds__proc_variable(const ds__buffer *environment, const char *name);
 
 typedef struct ds__proc_stat {
   uint64_t start_time;

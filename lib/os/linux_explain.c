@@ -19,19 +19,10 @@ static bool has_runtime(const char *maps) {
 }
 
 static ds_status explain_runtime(uint32_t pid, const ds__buffer *environment, ds_error *error) {
-  static const char *const switches[] = {"DOTNET_EnableDiagnostics", "DOTNET_EnableDiagnostics_IPC",
-                                         "COMPlus_EnableDiagnostics",
-                                         "COMPlus_EnableDiagnostics_IPC"};
-  for (size_t i = 0; i < DS__COUNT(switches); i++) {
-    const char *value = ds__proc_variable(environment, switches[i]);
-    if (value && strcmp(value, "0") == 0)
-      return ds__fail(error, DS_ERROR_DIAGNOSTICS_OFF,
-                      "diagnostics are switched off in process %" PRIu32
-                      " by %s=0; restart it without that variable",
-                      pid, switches[i]);
-  }
+  if (ds__os_check_switches(pid, environment, error) != DS_OK)
+    return DS_ERROR_DIAGNOSTICS_OFF;
   char ours[PATH_MAX];
-  const char *directory = ds__proc_variable(environment, "TMPDIR");
+  const char *directory = ds__os_variable(environment, "TMPDIR");
   if (!directory || directory[0] == '\0')
     directory = "/tmp";
   bool overlong = strlen(directory) >= OVERLONG_TMPDIR;
@@ -58,15 +49,8 @@ static ds_status explain(uint32_t pid, ds__buffer *contents, ds_error *error) {
                     pid, identity.leader);
   if (result == 0)
     result = ds__proc_read(pid, "maps", contents);
-  if (result == UV_EACCES || result == UV_EPERM) {
-    char owner[256];
-    ds__os_describe_owner(pid, owner, sizeof owner);
-    return ds__fail(error, DS_ERROR_PERMISSION,
-                    "permission denied: process %" PRIu32
-                    " belongs to %s and is closed to us, and no diagnostic port of it can be seen; "
-                    "if it is .NET, run as that user, or as root with CAP_SYS_PTRACE",
-                    pid, owner);
-  }
+  if (result == UV_EACCES || result == UV_EPERM)
+    return ds__os_fail_closed(pid, "root with CAP_SYS_PTRACE", error);
   if (result == 0 && !has_runtime(ds__buffer_text(contents)))
     return ds__fail(error, DS_ERROR_NOT_DOTNET,
                     "process %" PRIu32 " is not a .NET process, or has not loaded its runtime yet; "

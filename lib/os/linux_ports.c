@@ -56,7 +56,7 @@ static int try_path(port_search *search, ds__os_process *process, const char *pa
     /* Relative to where the process started, which it may have left. */
     if (ds__proc_read(process->pid, "environ", &search->environment) == UV_ENOMEM)
       return UV_ENOMEM;
-    const char *start = ds__proc_variable(&search->environment, "PWD");
+    const char *start = ds__os_variable(&search->environment, "PWD");
     char joined[PATH_MAX];
     if (start && start[0] == '/' &&
         snprintf(joined, sizeof joined, "%s/%s", start, path) < (int)sizeof joined) {
@@ -78,7 +78,7 @@ static int try_path(port_search *search, ds__os_process *process, const char *pa
 static int try_usual_name(port_search *search, ds__os_process *process, uint32_t owner) {
   if (ds__proc_read(process->pid, "environ", &search->environment) == UV_ENOMEM)
     return UV_ENOMEM;
-  const char *variable = ds__proc_variable(&search->environment, "TMPDIR");
+  const char *variable = ds__os_variable(&search->environment, "TMPDIR");
   ds__span directory = ds__span_of(variable && variable[0] ? variable : "/tmp");
   ds__span_strip_suffix(&directory, "/");
   int result = UV_ENOENT;
@@ -212,8 +212,7 @@ ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *erro
   if (result == 0)
     return DS_OK;
   if (result == UV_ESRCH)
-    return ds__fail(error, DS_ERROR_NO_PROCESS,
-                    "no such process: %" PRIu32 "; list the .NET processes to find its pid", pid);
+    return ds__os_fail_no_process(pid, error);
   if (result != UV_ENOENT)
     return ds__os_fail(error, result, "read", ds__proc_path_of(pid, "").text);
   if (search.deleted && access(ds__proc_path_of(pid, "root").text, F_OK) == 0)

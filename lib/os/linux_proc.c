@@ -60,15 +60,6 @@ ds__span ds__proc_word(ds__span *line) {
   return word;
 }
 
-const char *ds__proc_variable(const ds__buffer *environment, const char *name) {
-  size_t size = strlen(name);
-  const char *all = (const char *)environment->data;
-  for (size_t at = 0; !environment->failed && at < environment->size; at += strlen(all + at) + 1)
-    if (strncmp(all + at, name, size) == 0 && all[at + size] == '=')
-      return all + at + size + 1;
-  return NULL;
-}
-
 static uint64_t number_at(ds__span line, unsigned index) {
   uint64_t number;
   while (index-- > 0)

@@ -159,9 +159,7 @@ bool ds__os_shares_directory(uint32_t pid, const char *directory) {
 int ds__os_temp_directory(uint32_t pid, char **directory) {
   ds__buffer environment = {0};
   int result = ds__proc_read(pid, "environ", &environment);
-  const char *value = ds__proc_variable(&environment, "TMPDIR");
-  *directory =
-      result == UV_ENOMEM ? NULL : ds__copy_text(value && value[0] == '/' ? value : "/tmp");
+  *directory = result == UV_ENOMEM ? NULL : ds__copy_text(ds__os_temp_in(&environment));
   ds__buffer_free(&environment);
   return *directory ? 0 : UV_ENOMEM;
 }

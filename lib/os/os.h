@@ -141,6 +141,10 @@ int ds__os_remove_as(uint32_t pid, const char *path);
 
 /* Our own files. */
 
+/* Makes a file that only our user can open, and opens it for writing. UV_EEXIST if the name is
+ * taken. */
+uv_file ds__os_create_file(const char *path);
+
 /* Writes everything, waiting if need be, and raises no signal. */
 int ds__os_write_file(uv_file file, const void *data, size_t size);
 

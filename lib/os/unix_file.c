@@ -1,12 +1,18 @@
 /* Our own files and paths on any Unix. */
 #include "lib/os/os.h"
 
+#include "lib/file/file.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+uv_file ds__os_create_file(const char *path) {
+  return ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL);
+}
 
 static int write_all(int file, const uint8_t *data, size_t size) {
   while (size > 0) {

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+  KEEPALIVE_SECONDS = 60
+};
+
 typedef struct waiter {
   ds__conn_cb done;
   void *user;
@@ -97,6 +101,7 @@ static ds__conn *create(uv_loop_t *loop, uv_handle_type type) {
   if (type == UV_TCP) {
     uv_tcp_init(loop, &conn->uv.tcp);
     uv_tcp_nodelay(&conn->uv.tcp, true);
+    uv_tcp_keepalive(&conn->uv.tcp, true, KEEPALIVE_SECONDS);
   } else {
     uv_pipe_init(loop, &conn->uv.pipe, false);
   }

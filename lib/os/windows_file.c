@@ -11,8 +11,31 @@
 enum {
   /* Consoles and network shares refuse much larger writes. */
   LARGEST_WRITE = 1024 * 1024,
-  PATH_SIZE = 1024
+  PATH_SIZE = 1024,
+  SHARE_ALL = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE
 };
+
+static uv_file adopt(HANDLE handle) {
+  uv_file file = uv_open_osfhandle(handle);
+  if (file < 0)
+    CloseHandle(handle);
+  return file < 0 ? UV_EMFILE : file;
+}
+
+/* libuv would give it the directory's permissions, which may let other users read it. */
+uv_file ds__os_create_file(const char *path) {
+  SECURITY_ATTRIBUTES security = {0};
+  wchar_t *wide = ds__windows_widen("", path);
+  int result = wide ? ds__windows_owner_only("", &security) : UV_ENOMEM;
+  if (result == 0) {
+    HANDLE file = CreateFileW(wide, GENERIC_WRITE | FILE_READ_ATTRIBUTES, SHARE_ALL, &security,
+                              CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
+    result = file != INVALID_HANDLE_VALUE ? adopt(file) : ds__windows_error();
+  }
+  LocalFree(security.lpSecurityDescriptor);
+  free(wide);
+  return result;
+}
 
 int ds__os_write_file(uv_file file, const void *data, size_t size) {
   for (const char *rest = data; size > 0;) {
@@ -80,8 +103,8 @@ static int open_as(uint32_t pid, const char *path, DWORD rights, DWORD flags, HA
   wchar_t *wide = ds__windows_widen("", path);
   int result = wide ? impersonate(pid, &previous) : UV_ENOMEM;
   if (result == 0) {
-    *file = CreateFileW(wide, rights, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
-                        OPEN_EXISTING, flags | SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS, NULL);
+    *file = CreateFileW(wide, rights, SHARE_ALL, NULL, OPEN_EXISTING,
+                        flags | SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS, NULL);
     if (*file == INVALID_HANDLE_VALUE)
       result = GetLastError() == ERROR_ACCESS_DENIED             ? UV_EACCES
                : GetLastError() == ERROR_BAD_IMPERSONATION_LEVEL ? UV_EPERM
@@ -127,11 +150,12 @@ int ds__os_open_as(uint32_t pid, const char *path, uv_file *file) {
     result = UV_EINVAL;
   else if (info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY)
     result = UV_EISDIR;
-  else if ((*file = uv_open_osfhandle(handle)) < 0)
-    result = UV_EMFILE;
-  if (result != 0)
+  if (result != 0) {
     CloseHandle(handle);
-  return result;
+    return result;
+  }
+  *file = adopt(handle);
+  return *file < 0 ? *file : 0;
 }
 
 int ds__os_remove_as(uint32_t pid, const char *path) {

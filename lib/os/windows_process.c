@@ -3,6 +3,7 @@
 
 #include "protocol/base/unicode.h"
 
+#include <psapi.h>
 #include <sddl.h>
 #include <shellapi.h>
 #include <stdio.h>
@@ -106,6 +107,21 @@ int ds__os_arguments(uint32_t pid, ds__buffer *arguments) {
   return arguments->failed ? UV_ENOMEM : result;
 }
 
+int ds__os_read_memory(uint32_t pid, ds__os_memory *memory) {
+  HANDLE process;
+  int result = ds__windows_open_process(pid, &process);
+  if (result != 0)
+    return result;
+  PROCESS_MEMORY_COUNTERS counters;
+  MEMORYSTATUSEX machine = {.dwLength = sizeof machine};
+  if (GetProcessMemoryInfo(process, &counters, sizeof counters) && GlobalMemoryStatusEx(&machine))
+    *memory = (ds__os_memory){counters.PagefileUsage, machine.ullAvailPhys};
+  else
+    result = ds__windows_error();
+  CloseHandle(process);
+  return result;
+}
+
 static int read_user(uint32_t pid, token_user *user) {
   HANDLE token;
   int result = ds__windows_open_token(pid, TOKEN_QUERY, &token);
@@ -141,8 +157,8 @@ int ds__windows_owner_only(const char *others, SECURITY_ATTRIBUTES *security) {
   char rules[512];
   snprintf(rules, sizeof rules, "D:P(A;;FA;;;%s)%s", sid, others);
   LocalFree(sid);
-  return ConvertStringSecurityDescriptorToSecurityDescriptorA(
-             rules, SDDL_REVISION_1, &security->lpSecurityDescriptor, NULL)
+  return ConvertStringSecurityDescriptorToSecurityDescriptorA(rules, SDDL_REVISION_1,
+                                                              &security->lpSecurityDescriptor, NULL)
              ? 0
              : ds__windows_error();
 }
