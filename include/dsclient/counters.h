@@ -88,7 +88,8 @@ typedef ds_flow (*ds_counters_cb)(void *user, const ds_counters *counters);
 /* Hears, once each, of what leaves the operation running but its result short:
  *   DS_ERROR_LIMIT       there are more series or histograms than the limit, and some are left out
  *   DS_ERROR_INCOMPLETE  an instrument threw an exception, or the runtime dropped reports
- *   DS_ERROR_NOT_FOUND   nothing has come for an entry of the list after three intervals */
+ *   DS_ERROR_NOT_FOUND   nothing has come for an entry of the list after three intervals, or by
+ *                        the end */
 typedef void (*ds_notice_cb)(void *user, const ds_error *notice);
 
 typedef struct ds_counters_options {

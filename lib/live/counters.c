@@ -1,0 +1,293 @@
+/* Watching counters: learns the runtime's version, then runs one session for both kinds of source.
+ */
+#include "lib/analysis/counter_reader.h"
+#include "lib/client/task.h"
+#include "lib/file/file.h"
+#include "protocol/base/guid.h"
+#include "protocol/base/number.h"
+
+#include <dsclient/session.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+  DEFAULT_INTERVAL_MS = 1000,
+  SHORTEST_INTERVAL_MS = 100,
+  LONGEST_INTERVAL_MS = 24 * 60 * 60 * 1000,
+  DEFAULT_SERIES = 1000,
+  DEFAULT_HISTOGRAMS = 10,
+  MOST_SERIES = 100 * 1000,
+  SILENT_INTERVALS = 3,
+  /* The versions of .NET that brought each. */
+  HAS_SHARED_SESSIONS = 8,
+  HAS_RUNTIME_METER = 9,
+  HAS_STACKLESS_SESSIONS = 9,
+  HAS_METER_PATTERNS = 10
+};
+
+typedef struct watch {
+  ds__task task;
+  ds__counter_reader reader;
+  char client_id[DS__GUID_TEXT_SIZE];
+  ds_op *session;
+  bool paused;
+  bool flush_due;
+  uint64_t silence_at; /* 0 once that has been looked into. */
+} watch;
+
+static ds_status read_options(const ds_counters_options *given, ds__counter_reader *reader,
+                              ds_error *error) {
+  ds_counters_options *options = &reader->options;
+  if (ds__options_read(options, sizeof *options, given, error) != DS_OK)
+    return DS_ERROR_ARGUMENT;
+  if (options->interval_ms == 0)
+    options->interval_ms = DEFAULT_INTERVAL_MS;
+  if (options->max_series == 0)
+    options->max_series = DEFAULT_SERIES;
+  if (options->max_histograms == 0)
+    options->max_histograms = DEFAULT_HISTOGRAMS;
+  if (options->interval_ms < SHORTEST_INTERVAL_MS || options->interval_ms > LONGEST_INTERVAL_MS)
+    return ds__fail(error, DS_ERROR_ARGUMENT, "the interval must be from 100 ms to a day");
+  if (options->max_series > MOST_SERIES || options->max_histograms > MOST_SERIES)
+    return ds__fail(error, DS_ERROR_ARGUMENT,
+                    "the limits on time series and histograms can be at most 100,000");
+  return ds__counter_list_parse(
+      &reader->list, options->counters ? options->counters : DS__RUNTIME_COUNTERS, error);
+}
+
+ds_status ds_check_counters_options(const ds_counters_options *options, ds_error *error) {
+  ds__counter_reader reader = {0};
+  ds_status status = read_options(options, &reader, error);
+  ds__counter_reader_free(&reader);
+  return status;
+}
+
+static bool is_before(const watch *self, unsigned major) {
+  return self->task.runtime_major != 0 && self->task.runtime_major < major;
+}
+
+/* Before .NET 8 whoever asks for a Meter locks other tools out, so none is asked for in vain. */
+static bool may_be_meter(const watch *self, const ds__counter_choice *choice) {
+  return !choice->no_meters && self->task.runtime_major != DS__BEFORE_6 &&
+         !(is_before(self, HAS_RUNTIME_METER) &&
+           strcmp(choice->provider, DS__RUNTIME_COUNTERS) == 0);
+}
+
+/* The runtime reads this in the target's culture, where "0.5" may be five. */
+static void format_interval(uint32_t milliseconds, char text[DS__NUMBER_SIZE]) {
+  if (milliseconds % 1000 == 0)
+    ds__format_uint(milliseconds / 1000, text);
+  else
+    snprintf(text, DS__NUMBER_SIZE, "%" PRIu32 "e-3", milliseconds);
+}
+
+static ds_status ask_for_meters(watch *self, const char *meters, const char *interval,
+                                ds_providers *set, ds_error *error) {
+  enum {
+    VALUES_KEYWORD = 2
+  };
+  char series[DS__NUMBER_SIZE];
+  char histograms[DS__NUMBER_SIZE];
+  ds__format_uint(self->reader.options.max_series, series);
+  ds__format_uint(self->reader.options.max_histograms, histograms);
+  const ds_tag arguments[] = {{"SessionId", self->reader.session_id},
+                              {"ClientId", self->client_id},
+                              {"Metrics", meters},
+                              {"RefreshInterval", interval},
+                              {"MaxTimeSeries", series},
+                              {"MaxHistograms", histograms}};
+  ds_status status =
+      ds_providers_add(set, DS__METRICS_PROVIDER, VALUES_KEYWORD, DS_LEVEL_INFORMATIONAL, error);
+  for (size_t i = 0; status == DS_OK && i < DS__COUNT(arguments); i++)
+    status = ds_providers_set_argument(set, DS__METRICS_PROVIDER, arguments[i].key,
+                                       arguments[i].value, error);
+  return status;
+}
+
+/* Counters are written at every level, and a low one keeps the source's other events out. */
+static ds_status ask_for_event_counters(const char *provider, const char *interval,
+                                        ds_providers *set, ds_error *error) {
+  ds_status status = ds_providers_add(set, provider, 0, DS_LEVEL_ERROR, error);
+  return status == DS_OK
+             ? ds_providers_set_argument(set, provider, "EventCounterIntervalSec", interval, error)
+             : status;
+}
+
+static ds_status choose_providers(watch *self, ds_providers *set, ds_error *error) {
+  char interval[DS__NUMBER_SIZE];
+  format_interval(self->reader.options.interval_ms, interval);
+  ds__buffer meters = {0};
+  ds_status status = DS_OK;
+  for (size_t i = 0; status == DS_OK && i < self->reader.list.count; i++) {
+    const ds__counter_choice *choice = &self->reader.list.choices[i];
+    if (!choice->is_pattern)
+      status = ask_for_event_counters(choice->provider, interval, set, error);
+    else if (is_before(self, HAS_METER_PATTERNS))
+      status = ds__fail(error, DS_ERROR_OLD_RUNTIME,
+                        "\"%.200s\" needs .NET 10; name each Meter in full", choice->provider);
+    if (may_be_meter(self, choice))
+      ds__put_format(&meters, "%s%s%s%s", meters.size > 0 ? "," : "", choice->provider,
+                     choice->name ? "\\" : "", choice->name ? choice->name : "");
+  }
+  if (status == DS_OK && !ds__buffer_text(&meters))
+    status = ds__no_memory(error);
+  if (status == DS_OK && meters.size > 0)
+    status = ask_for_meters(self, (const char *)meters.data, interval, set, error);
+  ds__buffer_free(&meters);
+  return status;
+}
+
+static ds_flow flow_of(const watch *self) {
+  const ds__counter_reader *reader = &self->reader;
+  return reader->failure.status != DS_OK && reader->wish == DS_CONTINUE ? DS_STOP : reader->wish;
+}
+
+static ds_flow on_event(void *user, const ds_event *event) {
+  watch *self = user;
+  ds__counter_reader_event(&self->reader, event);
+  if (self->reader.changed && !self->reader.collecting && !self->flush_due) {
+    self->flush_due = true;
+    ds__op_wake_in(&self->task.op, 0);
+  }
+  return flow_of(self);
+}
+
+static void on_timer(ds_op *op) {
+  watch *self = (watch *)op;
+  if (!self->session) {
+    ds__task_time_out(op);
+    return;
+  }
+  self->flush_due = false;
+  if (!self->paused)
+    ds__counter_reader_flush(&self->reader);
+  uint64_t now = ds__loop_now(op->loop);
+  if (self->silence_at > now) {
+    ds__op_wake_in(op, self->silence_at - now);
+  } else if (self->silence_at != 0 && !self->paused) {
+    self->silence_at = 0;
+    ds__counter_reader_report_silence(&self->reader);
+  }
+  if (flow_of(self) != DS_CONTINUE)
+    (flow_of(self) == DS_STOP ? ds_op_stop : ds_op_cancel)(self->session);
+}
+
+static bool has_run_an_interval(const watch *self) {
+  uint64_t left = (uint64_t)self->reader.options.interval_ms * (SILENT_INTERVALS - 1);
+  return ds__loop_now(self->task.op.loop) + left >= self->silence_at;
+}
+
+static void on_session_done(void *user, const ds_error *outcome) {
+  watch *self = user;
+  ds_op *op = &self->task.op;
+  if (outcome->status != DS_ERROR_CANCELLED)
+    ds__counter_reader_flush(&self->reader);
+  if (outcome->status == DS_OK && has_run_an_interval(self))
+    ds__counter_reader_report_silence(&self->reader);
+  op->outcome = self->reader.failure.status != DS_OK ? self->reader.failure : *outcome;
+  if (op->outcome.status == DS_OK && self->reader.wish == DS_ABORT)
+    ds__error_set(&op->outcome, DS_ERROR_CANCELLED, "cancelled");
+  if (op->outcome.status == DS_ERROR_TRUNCATED && self->reader.time != 0)
+    ds__error_set(&op->outcome, DS_ERROR_TRUNCATED,
+                  "%s crashed or was killed; the counters up to then are whole",
+                  ds__client_describe(self->task.client).text);
+  ds__op_finish(op);
+}
+
+static ds_status start_session(watch *self, const ds_providers *set, ds_error *error) {
+  const ds_counters_options *options = &self->reader.options;
+  ds_session_options session = {.size = sizeof session,
+                                /* Room for a few collections, at about 500 bytes a series. */
+                                .buffer_mb =
+                                    16 + (options->max_series + options->max_histograms) / 500,
+                                .provider_set = set,
+                                .duration_ms = options->duration_ms,
+                                .rundown = DS_RUNDOWN_OFF,
+                                .no_stacks = self->task.runtime_major >= HAS_STACKLESS_SESSIONS,
+                                .resume = options->resume,
+                                .on_event = on_event,
+                                .user = self};
+  ds_call call = {sizeof call, self->task.timeout_ms, on_session_done, self, &self->session};
+  return ds_trace(self->task.client, &session, NULL, &call, error);
+}
+
+static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
+  (void)reply;
+  watch *self = (watch *)task;
+  ds_op *op = &task->op;
+  self->reader.client_id = self->client_id;
+  self->reader.session_id = task->runtime_major >= HAS_SHARED_SESSIONS ? "SHARED" : self->client_id;
+  ds_providers *set;
+  if (ds_providers_new(&set, &op->outcome) != DS_OK ||
+      choose_providers(self, set, &op->outcome) != DS_OK ||
+      start_session(self, set, &op->outcome) != DS_OK)
+    ds__op_finish(op);
+  ds_providers_free(set);
+  ds_op_pause(self->session, self->paused);
+  uint64_t patience = (uint64_t)self->reader.options.interval_ms * SILENT_INTERVALS + 1000;
+  self->silence_at = ds__loop_now(op->loop) + patience;
+  ds__op_wake_in(op, patience);
+}
+
+static void cancel(ds_op *op) {
+  watch *self = (watch *)op;
+  self->reader.wish = DS_ABORT;
+  if (self->session)
+    ds_op_cancel(self->session);
+  else
+    ds__op_fail(op, DS_ERROR_CANCELLED, "cancelled");
+}
+
+static void stop(ds_op *op) {
+  watch *self = (watch *)op;
+  if (self->session)
+    ds_op_stop(self->session);
+  else if (self->reader.session_id == NULL)
+    cancel(op);
+}
+
+static void pause_reports(ds_op *op, bool paused) {
+  watch *self = (watch *)op;
+  self->paused = paused;
+  ds_op_pause(self->session, paused);
+  if (self->session && !paused)
+    ds__op_wake_in(op, 0);
+}
+
+static void dispose(ds_op *op) {
+  ds__counter_reader_free(&((watch *)op)->reader);
+  ds__task_dispose(op);
+}
+
+static const ds__op_class watch_class = {sizeof(watch), stop,          cancel, pause_reports,
+                                         on_timer,      ds__task_halt, dispose};
+
+static ds_status prepare(watch *self, const ds_counters_options *options, ds_error *error) {
+  ds_status status = read_options(options, &self->reader, error);
+  if (status != DS_OK)
+    return status;
+  if (!self->reader.options.on_update)
+    return ds__fail(error, DS_ERROR_ARGUMENT, "watching counters needs an on_update");
+  uint8_t guid[DS__GUID_SIZE];
+  int result = uv_random(NULL, NULL, guid, sizeof guid, 0, NULL);
+  if (result < 0)
+    return ds__os_fail(error, result, "get", "random bytes");
+  ds__guid_format(guid, self->client_id);
+  return DS_OK;
+}
+
+ds_status ds_watch_counters(ds_client *client, const ds_counters_options *options,
+                            const ds_call *call, ds_error *error) {
+  ds__task *task;
+  ds_status status = ds__task_new(client, &watch_class, "start a session", DS__DEFAULT_TIMEOUT_MS,
+                                  call, &task, error);
+  if (status != DS_OK)
+    return status;
+  if (prepare((watch *)task, options, &task->op.outcome) == DS_OK)
+    ds__task_probe(task, on_probed);
+  else
+    ds__op_finish(&task->op);
+  return ds__op_run(&task->op, error);
+}
