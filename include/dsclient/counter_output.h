@@ -22,7 +22,7 @@ typedef enum ds_counter_format {
   DS_COUNTER_FORMAT_JSON = 1
 } ds_counter_format;
 
-/* Starts a file about the process called `target`. Like the next, it flushes, and leaves a plain
+/* Starts a file about the process called `target`. Like the next, it flushes, and leaves a growing
  * file whole even if nothing follows. Errors: those of ds_output_flush(). */
 DS_API ds_status ds_counter_file_begin(ds_output *output, ds_counter_format format,
                                        const char *target, ds_error *error);

@@ -7,10 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct entry {
-  ds_process process;
-  ds__buffer text;
-} entry;
+typedef ds__described_process entry;
 
 struct ds_process_list {
   entry *entries;
@@ -18,14 +15,14 @@ struct ds_process_list {
   size_t capacity;
 };
 
-static ds__span without_extension(ds__span name) {
+ds__span ds__without_extension(ds__span name) {
   if (!ds__span_strip_suffix(&name, ".dll"))
     ds__span_strip_suffix(&name, ".exe");
   return name;
 }
 
 static ds__span name_of(const char *path) {
-  return without_extension(ds__span_of(ds__os_base_name(path)));
+  return ds__without_extension(ds__span_of(ds__os_base_name(path)));
 }
 
 static ds__span app_of(const char *arguments, size_t size) {
@@ -61,22 +58,26 @@ static bool fill(entry *out, const ds__os_process *process, char *arguments, siz
   return all != NULL;
 }
 
-static ds_status add(void *user, ds__os_process *process) {
-  ds_process_list *list = user;
+bool ds__describe_process(ds__os_process *process, ds__described_process *described) {
   ds__buffer arguments = {0};
-  bool added = false;
-  entry *entries = ds__grow(list->entries, &list->capacity, list->count + 1, sizeof *entries);
-  if (entries) {
-    list->entries = entries;
-    entries[list->count] = (entry){0};
-    entry *last = &entries[list->count++];
-    added = ds__os_arguments(process->pid, &arguments) != UV_ENOMEM &&
-            ds__buffer_text(&arguments) &&
-            fill(last, process, (char *)arguments.data, arguments.size);
-  }
+  bool done = ds__os_arguments(process->pid, &arguments) != UV_ENOMEM &&
+              ds__buffer_text(&arguments) &&
+              fill(described, process, (char *)arguments.data, arguments.size);
   ds__buffer_free(&arguments);
   free(process->address);
-  return added ? DS_OK : DS_ERROR_MEMORY;
+  return done;
+}
+
+static ds_status add(void *user, ds__os_process *process) {
+  ds_process_list *list = user;
+  entry *entries = ds__grow(list->entries, &list->capacity, list->count + 1, sizeof *entries);
+  if (!entries) {
+    free(process->address);
+    return DS_ERROR_MEMORY;
+  }
+  list->entries = entries;
+  entries[list->count] = (entry){0};
+  return ds__describe_process(process, &entries[list->count++]) ? DS_OK : DS_ERROR_MEMORY;
 }
 
 static int compare_pids(const void *left, const void *right) {
@@ -88,7 +89,7 @@ static int compare_pids(const void *left, const void *right) {
 ds_status ds_list_processes(ds_process_list **list, ds_error *error) {
   *list = NULL;
   ds_process_list *made = calloc(1, sizeof *made);
-  ds_status status = made ? ds__os_list_ports(add, made, error) : DS_ERROR_MEMORY;
+  ds_status status = made ? ds__os_list_ports(NULL, add, made, error) : DS_ERROR_MEMORY;
   if (status != DS_OK) {
     ds_process_list_free(made);
     return status == DS_ERROR_MEMORY ? ds__no_memory(error) : status;
@@ -117,7 +118,7 @@ void ds_process_list_free(ds_process_list *list) {
 }
 
 ds_status ds__find_by_name(const char *name, uint32_t *pid, ds_error *error) {
-  ds__span wanted = without_extension(ds__span_trim(ds__span_of(name)));
+  ds__span wanted = ds__without_extension(ds__span_trim(ds__span_of(name)));
   if (wanted.size == 0)
     return ds__fail(error, DS_ERROR_ARGUMENT, "the name of the process is empty");
   ds_process_list *list;

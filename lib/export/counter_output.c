@@ -224,8 +224,8 @@ static void write_rows(row *self, void (*write)(row *self)) {
 }
 
 static ds_status flush_whole(ds_output *output, ds_counter_format format, ds_error *error) {
-  (void)format;
-  return ds_output_flush(output, error);
+  return format == DS_COUNTER_FORMAT_JSON ? ds__output_flush_before(output, JSON_ENDING, error)
+                                          : ds_output_flush(output, error);
 }
 
 ds_status ds_counter_file_begin(ds_output *output, ds_counter_format format, const char *target,

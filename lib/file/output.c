@@ -21,6 +21,7 @@ struct ds__output_sink {
   void *user;
   uv_file file;
   bool owns_file;
+  uint64_t written;
   char *path;
   char *temporary;  /* Renamed to `path` at the commit. */
   bool remove_path; /* We made it, and it has nothing in it yet. */
@@ -43,6 +44,7 @@ static void emit(ds_output *output, const void *data, size_t size) {
     ds__os_error_set(&output->failure, result, "write to", sink->path);
   else
     sink->remove_path = false;
+  sink->written += size;
 }
 
 static void deflate_piece(ds_output *output, const uint8_t *data, size_t size, int flush) {
@@ -122,6 +124,19 @@ static ds_status drain(ds_output *output, int flush, ds_error *error) {
 
 ds_status ds_output_flush(ds_output *output, ds_error *error) {
   return drain(output, Z_SYNC_FLUSH, error);
+}
+
+ds_status ds__output_flush_before(ds_output *output, const char *ending, ds_error *error) {
+  const ds__output_sink *sink = output->sink;
+  ds_status status = ds_output_flush(output, error);
+  if (status != DS_OK || !sink->growing || sink->compressed)
+    return status;
+  /* A write at an offset leaves the position alone. If it fails, so will the next real one. */
+  uv_fs_t request;
+  uv_buf_t text = uv_buf_init((char *)ending, (unsigned)strlen(ending));
+  uv_fs_write(NULL, &request, sink->file, &text, 1, (int64_t)sink->written, NULL);
+  uv_fs_req_cleanup(&request);
+  return DS_OK;
 }
 
 ds_status ds_output_commit(ds_output *output, ds_error *error) {

@@ -27,6 +27,10 @@ bool ds__output_is_plain_file(const ds_output *output);
 /* Whether freeing the output uncommitted would leave what it has written under its name. */
 bool ds__output_has_grown(const ds_output *output);
 
+/* Flushes, and puts `ending` after what a growing plain file has, so that it is whole if nothing
+ * follows. Later writes go over it, and must come to at least its length. */
+ds_status ds__output_flush_before(ds_output *output, const char *ending, ds_error *error);
+
 /* Empties the buffer into the sink. */
 void ds__output_spill(ds_output *output);
 

@@ -229,7 +229,8 @@ static bool has_executable(uint32_t pid) {
   return readlink(ds__proc_path_of(pid, "exe").text, &first, 1) >= 0 || errno != ENOENT;
 }
 
-ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
+ds_status ds__os_list_ports(bool (*wanted)(void *user, uint32_t pid),
+                            ds_status (*found)(void *user, ds__os_process *process), void *user,
                             ds_error *error) {
   DIR *directory = opendir("/proc");
   if (!directory)
@@ -239,7 +240,8 @@ ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *proce
   for (const struct dirent *entry; status == DS_OK && (entry = readdir(directory));) {
     uint64_t pid;
     ds__os_process process;
-    if (!ds__parse_uint(ds__span_of(entry->d_name), 10, &pid) || !has_executable((uint32_t)pid))
+    if (!ds__parse_uint(ds__span_of(entry->d_name), 10, &pid) ||
+        (wanted && !wanted(user, (uint32_t)pid)) || !has_executable((uint32_t)pid))
       continue;
     int result = locate(&search, (uint32_t)pid, true, &process);
     if (result == 0)

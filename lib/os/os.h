@@ -98,8 +98,10 @@ typedef struct ds__os_process {
 ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *error);
 
 /* Calls `found`, which takes over the address, for each process that has a default port. Ends at
- * the first status other than DS_OK. */
-ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
+ * the first status other than DS_OK. `wanted`, unless it is NULL, is asked once about each of those
+ * processes and perhaps about others, before anything costly, and can have one passed over. */
+ds_status ds__os_list_ports(bool (*wanted)(void *user, uint32_t pid),
+                            ds_status (*found)(void *user, ds__os_process *process), void *user,
                             ds_error *error);
 
 /* UV_ESRCH if the process has ended, even if its parent has not reaped it. */

@@ -32,6 +32,13 @@ static int lower(char c) {
   return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
+bool ds__span_equals(ds__span span, ds__span other) {
+  for (size_t i = 0; i < span.size && i < other.size; i++)
+    if (lower(span.text[i]) != lower(other.text[i]))
+      return false;
+  return span.size == other.size;
+}
+
 bool ds__span_is(ds__span span, const char *word) {
   for (size_t i = 0; i < span.size; i++)
     if (word[i] == '\0' || lower(span.text[i]) != lower(word[i]))

@@ -23,6 +23,7 @@ ds__span ds__span_trim(ds__span span);
 bool ds__span_split(ds__span *rest, char separator, ds__span *piece);
 
 /* These ignore letter case. The last two remove what they matched. */
+bool ds__span_equals(ds__span span, ds__span other);
 bool ds__span_is(ds__span span, const char *word);
 bool ds__span_strip_prefix(ds__span *span, const char *prefix);
 bool ds__span_strip_suffix(ds__span *span, const char *suffix);
