@@ -30,18 +30,28 @@ extern bool json;
 extern const flag duration_flags[];
 extern uint64_t duration_ms;
 
-/* target.c: -p, -n, --diagnostic-port and --timeout. */
+/* target.c: -p, -n, --diagnostic-port, --resume-runtime and --timeout. */
 extern const flag target_flags[];
 
 /* What followed "--" on a command that has target_flags, ending in NULL; or NULL. */
 extern char **launch_command;
 
+/* For ds_session_options.resume. */
+extern bool resume_runtime;
+
 /* Whether any target was named. */
 bool has_target(void);
 
 /* Opens the target that the flags name, on a loop that signals interrupt, and returns the exit code
- * that `work` gives. */
+ * that `work` gives, or else that of a launched command. A runtime that has dialled in or been
+ * launched is suspended until `work` resumes it or returns. */
 int with_target(int (*work)(ds_client *client));
+
+/* The same for work that needs the program to be running. */
+int with_running_target(int (*work)(ds_client *client));
+
+/* children.c: has with_target() trace later runtimes as `*session` says by then. */
+void follow_children(const ds_session_options *session);
 
 /* files.c */
 
@@ -54,6 +64,9 @@ const char *target_file_prefix(const ds_client *client);
 /* False, after saying why, if binary data for `path` would land on a terminal. */
 bool may_write_binary(const char *path);
 
+/* Whether that has been asked about standard output. */
+extern bool binary_on_stdout;
+
 /* session_flags.c: --providers, --profile, --clrevents, --buffersize, --rundown and the like. */
 extern const flag session_flags[];
 
@@ -63,6 +76,9 @@ int read_session_flags(ds_session_options *options);
 
 /* A ds_progress_cb that shows how a recording stands. */
 void show_session_progress(void *user, const ds_session_stats *stats);
+
+/* Prints what a session has saved. */
+void show_trace_result(const char *path, const ds_session_stats *stats);
 
 /* Reports a session's failure and its lost events, and returns the exit code. */
 int session_exit_code(ds_status status, const ds_session_stats *stats, const ds_error *error);

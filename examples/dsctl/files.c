@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <time.h>
 
+bool binary_on_stdout;
+
 const char *default_file_name(const char *prefix, const char *extension) {
   char stamp[32];
   time_t now = time(NULL);
@@ -29,6 +31,7 @@ const char *target_file_prefix(const ds_client *client) {
 }
 
 bool may_write_binary(const char *path) {
+  binary_on_stdout |= strcmp(path, "-") == 0;
   bool refused = strcmp(path, "-") == 0 && is_terminal(stdout);
   if (refused)
     usage_error("standard output is a terminal, and this is binary; redirect it or name a file");

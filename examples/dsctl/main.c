@@ -118,6 +118,8 @@ static int dispatch(int argc, char **argv) {
   if (argc < 2)
     return list_commands(NULL);
 
+  if (find_choice("dsrouter", argv[1]) == 0)
+    argv[1] = format("router");
   const char *verb = argc > 2 ? argv[2] : "";
   const command *chosen = find_command(format("%s %s", argv[1], verb));
   /* Each of Microsoft's tools has a ps of its own. */

@@ -88,6 +88,7 @@ int read_session_flags(ds_session_options *options) {
     return failed(&error);
   options->size = sizeof *options;
   options->provider_set = set;
+  options->resume = resume_runtime;
   options->buffer_mb = buffer_mb;
   options->duration_ms = duration_ms;
   options->stop_on = stop_on.providers ? &stop_on : NULL;
@@ -104,6 +105,22 @@ void show_session_progress(void *user, const ds_session_stats *stats) {
   progress("%02" PRIu64 ":%02" PRIu64 "  %s, %" PRIu64 " events, %" PRIu64 " lost  %s",
            seconds / 60, seconds % 60, show_bytes(stats->bytes), stats->events, stats->lost,
            stats->stopping ? "stopping; Ctrl+C again aborts" : "Ctrl+C stops");
+}
+
+void show_trace_result(const char *path, const ds_session_stats *stats) {
+  if (json) {
+    ds_json_begin_object(out, NULL);
+    ds_json_string(out, "path", path);
+    ds_json_uint(out, "bytes", stats->bytes);
+    ds_json_uint(out, "events", stats->events);
+    ds_json_uint(out, "lost", stats->lost);
+    ds_json_bool(out, "complete", stats->complete);
+    ds_json_bool(out, "has_rundown", stats->has_rundown);
+    ds_json_end_object(out);
+  } else {
+    print("Wrote %s: %" PRIu64 " events in %s%s\n", safe(path), stats->events,
+          show_bytes(stats->bytes), stats->complete ? "" : ", cut short");
+  }
 }
 
 int session_exit_code(ds_status status, const ds_session_stats *stats, const ds_error *error) {

@@ -13,6 +13,8 @@ typedef struct ds_launch_options {
   uint32_t timeout_ms; /* For accepting, and for its clients' operations. The default is 30 s. */
   ds_loop *loop;       /* Its clients' too. NULL for a loop of its own. */
 
+  bool output_to_stderr; /* Its standard output goes to our standard error. */
+
   /* Gets each runtime after the first, suspended, as a listener's `on_arrived` does. Without it
    * they just run. */
   ds_arrived_cb on_child;
@@ -37,7 +39,7 @@ DS_API ds_status ds_launch_accept(ds_launch *launch, ds_client **client, const d
                                   ds_error *error);
 
 /* Waits for the command to end, with no deadline unless `call` gives one. `*exit_code` is 128 and
- * the signal's number if one ended it. */
+ * the signal's number if one ended it. A first runtime that no accept is waiting for is resumed. */
 DS_API ds_status ds_launch_wait(ds_launch *launch, int32_t *exit_code, const ds_call *call,
                                 ds_error *error);
 

@@ -50,18 +50,24 @@ static void unref(ds_launch *launch) {
   free(launch);
 }
 
+static ds_client *take_first(ds_launch *launch) {
+  ds_client *client = launch->first;
+  launch->first = NULL;
+  launch->first_state = TAKEN;
+  return client;
+}
+
 static void answer(ds_launch *launch, waiter *self) {
   if (self->code_result) {
     self->code = launch->exit_code;
     if (launch->exited)
       ds__op_finish(&self->op);
   } else if (launch->first_state == READY) {
-    launch->first_state = TAKEN;
-    self->client = launch->first;
-    launch->first = NULL;
+    self->client = take_first(launch);
     ds__op_finish(&self->op);
   } else if (launch->first_state == TAKEN) {
-    ds__op_fail(&self->op, DS_ERROR_STATE, "the first runtime has been accepted already");
+    ds__op_fail(&self->op, DS_ERROR_STATE,
+                "the first runtime has been accepted or resumed already");
   } else if (launch->exited && launch->first_state == AWAITED) {
     ds__op_fail(&self->op, DS_ERROR_NOT_DOTNET,
                 "%.300s ended with code %" PRId32
@@ -71,9 +77,14 @@ static void answer(ds_launch *launch, waiter *self) {
 }
 
 static void answer_all(ds_launch *launch) {
+  bool awaits_end = false;
   for (ds_op *op = launch->listener ? launch->listener->loop->ops : NULL; op; op = op->next)
-    if (op->owner == launch && !op->finished)
+    if (op->owner == launch && !op->finished) {
       answer(launch, (waiter *)op);
+      awaits_end |= !op->finished;
+    }
+  if (awaits_end && launch->first_state == READY)
+    ds_client_free(take_first(launch));
 }
 
 /* A failure, as on .NET 5, leaves the children to dial in and be resumed. */
@@ -142,7 +153,7 @@ static ds_status await(ds_launch *launch, ds_client **client, int32_t *code, uin
   self->timeout_ms = op->call.timeout_ms ? op->call.timeout_ms : timeout_ms;
   if (self->timeout_ms != 0)
     ds__op_wake_in(op, self->timeout_ms);
-  answer(launch, self);
+  answer_all(launch);
   return ds__op_run(op, error);
 }
 
@@ -228,6 +239,8 @@ static int spawn(ds_launch *launch, const char *const *arguments, char **environ
   for (int fd = 0; fd < count; fd++)
     if (fd <= 2 || fd == lifeline)
       streams[fd] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fd};
+  if (launch->options.output_to_stderr)
+    streams[1].data.fd = 2;
   uv_process_options_t options = {.exit_cb = on_exit_of,
                                   .file = arguments[0],
                                   .args = (char **)(uintptr_t)arguments,

@@ -17,4 +17,11 @@ void handle_interrupts(ds_loop *loop);
 
 bool interrupted(void);
 
+/* Passes SIGQUIT, SIGUSR1, SIGUSR2 and a second interrupt on to a child, unless they come from the
+ * terminal, which signals the child itself. */
+void forward_signals(uint32_t child);
+
+/* From here on, interrupts are only passed on, beginning with the one that has come already. */
+void forward_interrupts(void);
+
 #endif

@@ -3,8 +3,10 @@
 
 #include "cli/print.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -13,6 +15,8 @@
 
 static ds_loop *volatile interruptible;
 static volatile sig_atomic_t signalled;
+static volatile sig_atomic_t held_back; /* The first interrupt, if the child has not had it. */
+static volatile pid_t forward_to;
 
 void prepare_process(int *argc, char ***argv) {
   (void)argc;
@@ -44,18 +48,52 @@ static void catch_signal(int number, void (*handler)(int)) {
   sigaction(number, &action, NULL);
 }
 
-static void on_signal(int number) {
-  (void)number;
+static void catch_with_sender(int number, void (*handler)(int, siginfo_t *, void *)) {
+  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO};
+  sigfillset(&action.sa_mask);
+  sigaction(number, &action, NULL);
+}
+
+static bool is_ignored(int number) {
+  struct sigaction action;
+  return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/* A hang-up may go to the session's leader alone. */
+static bool is_for_us_alone(int number, const siginfo_t *sender) {
+  return number == SIGHUP || sender->si_code == SI_USER || sender->si_code == SI_QUEUE;
+}
+
+/* Once the child has been reaped, its pid may be another's. */
+static void signal_child(int number) {
+  int saved_errno = errno;
+  siginfo_t state;
+  if (forward_to != 0 && waitid(P_PID, (id_t)forward_to, &state, WEXITED | WNOHANG | WNOWAIT) == 0)
+    kill(forward_to, number);
+  errno = saved_errno;
+}
+
+static void pass_on(int number, siginfo_t *sender, void *context) {
+  (void)context;
+  if (is_for_us_alone(number, sender))
+    signal_child(number);
+}
+
+static void on_signal(int number, siginfo_t *sender, void *context) {
   static uint64_t first_time;
   uint64_t time = uv_hrtime();
   bool again = signalled && time - first_time > SAME_SIGNAL_NS;
-  if (!signalled)
+  if (!signalled) {
     first_time = time;
+    held_back = is_for_us_alone(number, sender) ? number : 0;
+  }
   signalled = 1;
   if (interruptible)
     ds_loop_interrupt(interruptible, again ? DS_ABORT : DS_STOP);
   /* In case we are stuck in a write to a pipe that nobody reads. */
   if (again) {
+    held_back = 0;
+    pass_on(number, sender, context);
     catch_signal(SIGALRM, leave_at_once);
     alarm(1);
   }
@@ -65,14 +103,31 @@ void handle_interrupts(ds_loop *loop) {
   interruptible = loop;
   if (loop && signalled)
     ds_loop_interrupt(loop, DS_STOP);
-  catch_signal(SIGINT, on_signal);
-  catch_signal(SIGTERM, on_signal);
+  catch_with_sender(SIGINT, on_signal);
+  catch_with_sender(SIGTERM, on_signal);
   catch_signal(SIGPIPE, do_nothing);
-  struct sigaction hangup;
-  if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-    catch_signal(SIGHUP, on_signal);
+  if (!is_ignored(SIGHUP))
+    catch_with_sender(SIGHUP, on_signal);
 }
 
 bool interrupted(void) {
   return signalled;
+}
+
+static void pass_on_each(int first, int second, int third) {
+  const int numbers[] = {first, second, third};
+  for (int i = 0; i < 3; i++)
+    if (!is_ignored(numbers[i]))
+      catch_with_sender(numbers[i], pass_on);
+}
+
+void forward_signals(uint32_t child) {
+  forward_to = (pid_t)child;
+  pass_on_each(SIGQUIT, SIGUSR1, SIGUSR2);
+}
+
+void forward_interrupts(void) {
+  pass_on_each(SIGINT, SIGTERM, SIGHUP);
+  if (held_back != 0)
+    signal_child(held_back);
 }

@@ -87,3 +87,11 @@ void handle_interrupts(ds_loop *loop) {
 bool interrupted(void) {
   return interruptions > 0;
 }
+
+/* The console sends its events to the child as well, and there are no other signals. */
+void forward_signals(uint32_t child) {
+  (void)child;
+}
+
+void forward_interrupts(void) {
+}

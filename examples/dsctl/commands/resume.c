@@ -17,6 +17,7 @@ const command resume_command = {
     .details =
         "With a pid or a name it lifts DOTNET_DefaultDiagnosticPortSuspend=1. A runtime that "
         "waits\n"
-        "for a port in DOTNET_DiagnosticPorts must be resumed through that port. Needs .NET 5.\n",
+        "for a port in DOTNET_DiagnosticPorts must be resumed through that port, which\n"
+        "--diagnostic-port does. Needs .NET 5.\n",
     .flags = {target_flags},
     .run = run};

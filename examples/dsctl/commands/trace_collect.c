@@ -2,29 +2,12 @@
 
 static ds_session_options session;
 static const char *path;
-static bool resume = true;
-
-static void show_result(const ds_session_stats *stats) {
-  if (json) {
-    ds_json_begin_object(out, NULL);
-    ds_json_string(out, "path", session.path);
-    ds_json_uint(out, "bytes", stats->bytes);
-    ds_json_uint(out, "events", stats->events);
-    ds_json_uint(out, "lost", stats->lost);
-    ds_json_bool(out, "complete", stats->complete);
-    ds_json_bool(out, "has_rundown", stats->has_rundown);
-    ds_json_end_object(out);
-  } else {
-    print("Wrote %s: %" PRIu64 " events in %s%s\n", safe(session.path), stats->events,
-          show_bytes(stats->bytes), stats->complete ? "" : ", cut short");
-  }
-}
+static bool follow;
 
 static int collect(ds_client *client) {
   ds_session_stats stats = {.size = sizeof stats};
   ds_error error;
   session.path = path ? path : default_file_name(target_file_prefix(client), ".nettrace");
-  session.resume = resume;
   session.on_progress = show_session_progress;
   ds_status status = ds_trace(client, &session, &stats, NULL, &error);
 
@@ -34,7 +17,7 @@ static int collect(ds_client *client) {
   if (stats.saved && !stats.complete && !stats.has_rundown)
     note("the trace has no rundown, so methods that were compiled before it began have no names");
   if (stats.saved && strcmp(session.path, "-") != 0)
-    show_result(&stats);
+    show_trace_result(session.path, &stats);
   return exit_code;
 }
 
@@ -44,6 +27,10 @@ static int run(char **operands, int count) {
   int exit_code = read_session_flags(&session);
   if (exit_code != EXIT_DONE)
     return exit_code;
+  if (follow && path && strcmp(path, "-") == 0)
+    return usage_error("--follow-children writes several files, so it cannot use standard output");
+  if (follow)
+    follow_children(&session);
   return !path || may_write_binary(path) ? with_target(collect) : EXIT_USAGE;
 }
 
@@ -51,8 +38,8 @@ static const flag flags[] = {
     {"-o, --output", "FILE", parse_text, &path,
      "Where the trace goes: gzipped if it ends in .gz, - for standard output (default: "
      "APP_DATE_TIME.nettrace)"},
-    {"--resume-runtime", NULL, parse_switch, &resume,
-     "Resume a suspended runtime once the session has begun (default: true)"},
+    {"--follow-children", NULL, parse_switch, &follow,
+     "Trace each further runtime that starts or dials in, to FILE with its pid added"},
     {0}};
 
 const command trace_collect_command = {
@@ -64,6 +51,7 @@ const command trace_collect_command = {
         "dotnet-common and dotnet-sampled-thread-time. A trace that is cut short is kept, and the\n"
         "exit code is 3.\n\n"
         "  dsctl trace collect -n Shop --duration 30s -o shop.nettrace\n"
-        "  dsctl trace collect -p 1234 --clrevents gc+exception --providers My-Source:0xF:5\n",
+        "  dsctl trace collect -p 1234 --clrevents gc+exception --providers My-Source:0xF:5\n"
+        "  dsctl trace collect -o start.nettrace -- dotnet Shop.dll\n",
     .flags = {flags, session_flags, duration_flags, target_flags, json_flags},
     .run = run};
