@@ -133,7 +133,8 @@ ds_status ds__output_flush_before(ds_output *output, const char *ending, ds_erro
     return status;
   /* A write at an offset leaves the position alone. If it fails, so will the next real one. */
   uv_fs_t request;
-  uv_buf_t text = uv_buf_init((char *)ending, (unsigned)strlen(ending));
+  uv_buf_t text = uv_buf_init(output->buffer, (unsigned)strlen(ending));
+  memcpy(text.base, ending, text.len);
   uv_fs_write(NULL, &request, sink->file, &text, 1, (int64_t)sink->written, NULL);
   uv_fs_req_cleanup(&request);
   return DS_OK;
