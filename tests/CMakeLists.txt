@@ -55,6 +55,8 @@ else()
   endforeach()
 endif()
 
+add_subdirectory(platform)
+
 if(DSCLIENT_LIVE_TESTS)
   # Build trees may share the assemblies, which do not depend on the C compiler.
   set(DSCLIENT_TARGETS_DIR ${PROJECT_BINARY_DIR}/targets CACHE PATH "Where the C# programs go")
