@@ -4,21 +4,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The walk follows memory, so neighbours have consecutive numbers. One entry therefore serves a
- * block of 32 words: the number of its first object, and a bit for each word at which one starts.
- */
-typedef struct address_index {
-  ds__map blocks;
-  ds__map strays; /* Nodes by address, for those that break the order. */
-  unsigned word_shift;
-  uint64_t cached_block;
-  uint64_t cached_entry;
-} address_index;
-
 enum {
-  BLOCK_SHIFT = 5,
-  BLOCK_WORDS = 1 << BLOCK_SHIFT
+  BLOCK_WORDS = 32,
+  PAGE_BLOCKS = 64
 };
+
+/* The walk follows memory, so the objects that start in a block have consecutive numbers. */
+typedef struct block {
+  uint32_t first_node;
+  uint32_t starts; /* A bit for each word at which one does. */
+} block;
+
+typedef struct page {
+  block blocks[PAGE_BLOCKS];
+} page;
+
+/* Finds a node by its address, with far less memory and fewer cache misses than a hash of each. */
+typedef struct address_index {
+  unsigned word_shift;
+  ds__map places; /* In `pages`, plus one, by the page's number. */
+  page *pages;
+  size_t page_count;
+  size_t page_capacity;
+  ds__map strays; /* Nodes by address, for those that break the order. */
+} address_index;
 
 static inline uint32_t count_bits(uint32_t bits) {
   bits -= bits >> 1 & 0x55555555;
@@ -27,48 +36,59 @@ static inline uint32_t count_bits(uint32_t bits) {
 }
 
 static inline uint64_t block_of(const address_index *index, uint64_t address) {
-  return address >> index->word_shift >> BLOCK_SHIFT;
+  return (address >> index->word_shift) / BLOCK_WORDS;
 }
 
 static inline uint32_t bit_of(const address_index *index, uint64_t address) {
   return (uint32_t)1 << (address >> index->word_shift) % BLOCK_WORDS;
 }
 
+/* NULL when out of memory. */
+static block *add_block(address_index *index, uint64_t number) {
+  uint64_t *place = ds__map_put(&index->places, number / PAGE_BLOCKS);
+  if (place && *place == 0) {
+    page *pages =
+        ds__grow(index->pages, &index->page_capacity, index->page_count + 1, sizeof *pages);
+    if (!pages)
+      return NULL;
+    index->pages = pages;
+    memset(&pages[index->page_count], 0, sizeof *pages);
+    *place = ++index->page_count;
+  }
+  return place && index->pages ? &index->pages[*place - 1].blocks[number % PAGE_BLOCKS] : NULL;
+}
+
 /* Enters the rising run of nodes that starts at `*node` and stays in one block. */
 static bool index_run(address_index *index, const ds_heap *heap, uint32_t *node) {
-  uint32_t first = *node;
-  uint64_t block = block_of(index, heap->nodes[first].address);
-  uint64_t *entry = ds__map_put(&index->blocks, block);
-  if (entry && *entry != 0) {
-    entry = ds__map_put(&index->strays, heap->nodes[(*node)++].address);
-    if (entry)
-      *entry = first;
-    return entry != NULL;
+  uint64_t number = block_of(index, heap->nodes[*node].address);
+  block *entry = add_block(index, number);
+  if (!entry)
+    return false;
+  if (entry->starts != 0) {
+    uint64_t *stray = ds__map_put(&index->strays, heap->nodes[*node].address);
+    if (stray)
+      *stray = (*node)++;
+    return stray != NULL;
   }
-  uint32_t bits = 0;
-  for (; *node < heap->node_count; ++*node) {
+  for (entry->first_node = *node; *node < heap->node_count; ++*node) {
     uint64_t address = heap->nodes[*node].address;
-    if (block_of(index, address) != block || bit_of(index, address) <= bits)
+    if (block_of(index, address) != number || bit_of(index, address) <= entry->starts)
       break;
-    bits |= bit_of(index, address);
+    entry->starts |= bit_of(index, address);
   }
-  if (entry)
-    *entry = (uint64_t)first << 32 | bits;
-  return entry != NULL;
+  return true;
 }
 
 /* DS__NO_ID for what the walk left out, such as the runtime's frozen strings. */
 static inline uint32_t node_at(address_index *index, uint64_t address) {
-  uint64_t block = block_of(index, address);
-  if (block != index->cached_block) {
-    const uint64_t *entry = ds__map_find(&index->blocks, block);
-    index->cached_block = block;
-    index->cached_entry = entry ? *entry : 0;
-  }
+  uint64_t number = block_of(index, address);
+  const uint64_t *place = ds__map_find(&index->places, number / PAGE_BLOCKS);
+  if (!place || !index->pages)
+    return DS__NO_ID;
+  block entry = index->pages[*place - 1].blocks[number % PAGE_BLOCKS];
   uint32_t bit = bit_of(index, address);
-  uint32_t bits = (uint32_t)index->cached_entry;
-  if (bits & bit)
-    return (uint32_t)(index->cached_entry >> 32) + count_bits(bits & (bit - 1));
+  if (entry.starts & bit)
+    return entry.first_node + count_bits(entry.starts & (bit - 1));
   const uint64_t *stray = ds__map_find(&index->strays, address);
   return stray ? (uint32_t)*stray : DS__NO_ID;
 }
@@ -167,8 +187,10 @@ static ds_status resolve_edges(ds__heap_walk *walk, address_index *index,
 }
 
 ds_status ds__heap_walk_link(ds__heap_walk *walk, ds_error *error) {
-  address_index index = {.word_shift = walk->heap->pointer_size == 4 ? 2 : 3,
-                         .cached_block = UINT64_MAX};
+  if (walk->heap->counts_only || walk->linked || walk->failure.status != DS_OK)
+    return walk->failure.status;
+  walk->linked = true;
+  address_index index = {.word_shift = walk->heap->pointer_size == 4 ? 2 : 3};
   ds__heap_links links = {0};
   ds_status status = DS_OK;
   for (uint32_t node = 0; status == DS_OK && node < walk->heap->node_count;)
@@ -178,8 +200,11 @@ ds_status ds__heap_walk_link(ds__heap_walk *walk, ds_error *error) {
     status = list_links(walk, &index, &links, error);
   if (status == DS_OK)
     status = resolve_edges(walk, &index, &links, error);
+  free(walk->targets);
+  walk->targets = NULL;
   free(links.items);
-  ds__map_free(&index.blocks);
+  free(index.pages);
+  ds__map_free(&index.places);
   ds__map_free(&index.strays);
   return status;
 }

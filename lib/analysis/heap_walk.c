@@ -350,7 +350,7 @@ ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t l
   ds_status status = complete_classes(walk, &nameless, error);
   walk->nodes_missing |= stream != DS_OK; /* Only the end of a stream tells of every loss. */
   note_gaps(walk, lost, nameless, &walk->heap->gaps);
-  if (status == DS_OK && !walk->heap->counts_only)
+  if (status == DS_OK)
     status = ds__heap_walk_link(walk, error);
   if (status == DS_OK)
     status = ds__heap_sum_up(walk->heap, error);

@@ -50,6 +50,7 @@ typedef struct ds__heap_walk {
   uint32_t next_edge_event;
   bool nodes_missing;
   bool edges_missing;
+  bool linked;
   ds_error failure;
 
   ds__map classes;       /* By type id. */
@@ -82,7 +83,8 @@ ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t l
 /* Accepts all zeros. */
 void ds__heap_walk_free(ds__heap_walk *walk);
 
-/* heap_graph.c: turns addresses into node numbers, and adds the labels. */
+/* heap_graph.c: turns addresses into node numbers, and adds the labels. Finishing does so too; once
+ * the walk is over it may be done sooner. */
 ds_status ds__heap_walk_link(ds__heap_walk *walk, ds_error *error);
 
 /* Makes room for `more` nodes. Errors: DS_ERROR_LIMIT. */

@@ -1,6 +1,7 @@
 /* Takes a heap snapshot, in two sessions. The runtime names each type once, and forgets that it did
- * only when its provider is enabled or disabled with no type events on. So a first, empty session
- * enables it without them. Starting the second sets off the walk. */
+ * only when its provider is set anew with no type events on. The prelude, which has no events, does
+ * that. Starting the second session sets off the walk. A stop takes the runtime up to 100 ms, so
+ * the graph is linked during that of the second session, and written during that of the prelude. */
 #include "lib/live/heap.h"
 
 #include "lib/analysis/heap_walk.h"
@@ -36,8 +37,11 @@ typedef struct snapshot {
   ds_heap **result;
   ds__heap_walk walk;
 
+  ds_op *prelude;
   ds_op *session;
   ds_session_stats stats;
+  bool begun;
+  bool concluded;
   bool cancelled;
   uint64_t objects_seen;
   uint64_t seen_at_ms; /* In the session's own time. */
@@ -80,23 +84,32 @@ static uint32_t choose_buffer(snapshot *self) {
   return size;
 }
 
-static void start_session(snapshot *self, ds_session_options *options, uint32_t timeout_ms,
-                          ds_done_cb done) {
-  ds_call call = {sizeof call, timeout_ms, done, self, &self->session};
-  options->size = sizeof *options;
-  options->user = self;
-  self->stats.size = sizeof self->stats;
-  if (ds_trace(self->client, options, &self->stats, &call, &self->op.outcome) != DS_OK)
-    ds__op_finish(&self->op);
+static void finish_if_idle(snapshot *self) {
+  if (self->prelude || self->session)
+    return;
+  if (self->cancelled && !self->concluded)
+    ds__error_set(&self->op.outcome, DS_ERROR_CANCELLED, "cancelled");
+  ds__op_finish(&self->op);
 }
 
 static ds_flow on_event(void *user, const ds_event *event) {
   snapshot *self = user;
+  ds__walk_stage before = self->walk.stage;
   ds_flow flow = ds__heap_walk_add(&self->walk, event);
-  return flow == DS_CONTINUE && self->walk.stage == DS__WALK_OVER ? DS_STOP : flow;
+  if (flow != DS_CONTINUE || self->walk.stage != DS__WALK_OVER || before == DS__WALK_OVER)
+    return flow;
+  ds__op_wake_in(&self->op, 0);
+  return DS_STOP;
 }
 
-static void on_progress(void *user, const ds_session_stats *stats) {
+/* Runs once the stop has gone out. A failure is kept for the end. */
+static void link_while_stopping(ds_op *op) {
+  snapshot *self = (snapshot *)op;
+  if (!self->cancelled && !self->concluded)
+    ds__heap_walk_link(&self->walk, &self->walk.failure);
+}
+
+static void on_walk_progress(void *user, const ds_session_stats *stats) {
   snapshot *self = user;
   if (self->walk.objects != self->objects_seen) {
     self->objects_seen = self->walk.objects;
@@ -106,73 +119,97 @@ static void on_progress(void *user, const ds_session_stats *stats) {
     ds_op_stop(self->session);
 }
 
-static void on_walked(void *user, const ds_error *outcome) {
-  snapshot *self = user;
+static void conclude(snapshot *self, ds_error outcome) {
   ds_heap *heap = NULL;
-  ds_error failure = *outcome;
-  if (self->cancelled) {
-    ds__op_fail(&self->op, DS_ERROR_CANCELLED, "cancelled");
-    return;
-  }
   ds_status status =
-      ds__heap_walk_finish(&self->walk, outcome->status, self->stats.lost, &heap, &failure);
+      ds__heap_walk_finish(&self->walk, outcome.status, self->stats.lost, &heap, &outcome);
   ds__heap_walk_free(&self->walk);
   if (status == DS_OK)
-    status = ds__heap_deliver(heap, self->output, self->result, &failure);
+    status = ds__heap_deliver(heap, self->output, self->result, &outcome);
   if (status == DS_ERROR_NOT_FOUND)
-    ds__error_set(&failure, status, "%s did not walk its heap; it may be starting or ending",
+    ds__error_set(&outcome, status, "%s did not walk its heap; it may be starting or ending",
                   ds__client_describe(self->client).text);
   if (status != DS_OK)
-    self->op.outcome = failure;
-  ds__op_finish(&self->op);
+    self->op.outcome = outcome;
+  self->concluded = true;
+}
+
+static void on_walked(void *user, const ds_error *outcome) {
+  snapshot *self = user;
+  ds_op_stop(self->prelude);
+  if (!self->cancelled)
+    conclude(self, *outcome);
+  finish_if_idle(self);
 }
 
 /* The runtime answers the request for this session only once it has walked the heap. */
-static void start_walk(snapshot *self, uint32_t buffer_mb) {
+static ds_status start_walk(snapshot *self, uint32_t buffer_mb, ds_error *error) {
   ds_providers *providers;
-  ds_error *error = &self->op.outcome;
-  if (ds_providers_new(&providers, error) == DS_OK &&
-      ds_providers_add(providers, DS_RUNTIME_PROVIDER, WALK_KEYWORDS, DS_LEVEL_VERBOSE, error) ==
-          DS_OK) {
+  ds_status status = ds_providers_new(&providers, error);
+  if (status == DS_OK)
+    status =
+        ds_providers_add(providers, DS_RUNTIME_PROVIDER, WALK_KEYWORDS, DS_LEVEL_VERBOSE, error);
+  if (status == DS_OK) {
     providers->rundown_keywords = MODULE_RUNDOWN;
-    ds_session_options options = {.buffer_mb = buffer_mb,
+    ds_session_options options = {.size = sizeof options,
+                                  .buffer_mb = buffer_mb,
                                   .provider_set = providers,
                                   .on_event = on_event,
-                                  .on_progress = on_progress};
-    uint32_t timeout_ms = self->op.call.timeout_ms;
-    if (timeout_ms == 0 && self->client->timeout_ms == 0)
-      timeout_ms = WALK_TIMEOUT_MS;
-    start_session(self, &options, timeout_ms, on_walked);
-  } else {
-    ds__op_finish(&self->op);
+                                  .on_progress = on_walk_progress,
+                                  .user = self};
+    ds_call call = {sizeof call, self->op.call.timeout_ms, on_walked, self, &self->session};
+    if (call.timeout_ms == 0 && self->client->timeout_ms == 0)
+      call.timeout_ms = WALK_TIMEOUT_MS;
+    self->stats.size = sizeof self->stats;
+    status = ds_trace(self->client, &options, &self->stats, &call, error);
   }
   ds_providers_free(providers);
+  return status;
 }
 
-static void on_forgotten(void *user, const ds_error *outcome) {
+/* The first bytes show that the runtime is running, and not suspended at start-up. */
+static ds_flow on_prelude_bytes(void *user, const uint8_t *data, size_t size) {
   snapshot *self = user;
-  uint32_t buffer_mb = outcome->status == DS_OK && !self->cancelled ? choose_buffer(self) : 0;
-  if (self->cancelled) {
-    ds__op_fail(&self->op, DS_ERROR_CANCELLED, "cancelled");
-  } else if (outcome->status != DS_OK) {
-    self->op.outcome = *outcome;
-    ds__op_finish(&self->op);
-  } else {
-    start_walk(self, buffer_mb);
-  }
-}
-
-static ds_flow discard(void *user, const uint8_t *data, size_t size) {
-  (void)user;
   (void)data;
   (void)size;
-  return DS_STOP;
+  if (self->begun)
+    return DS_CONTINUE;
+  self->begun = true;
+  uint32_t buffer_mb = choose_buffer(self);
+  return !self->cancelled && start_walk(self, buffer_mb, &self->op.outcome) == DS_OK ? DS_CONTINUE
+                                                                                     : DS_STOP;
+}
+
+static void on_prelude_progress(void *user, const ds_session_stats *stats) {
+  snapshot *self = user;
+  if (!self->begun && stats->elapsed_ms >= PATIENCE_MS)
+    ds_op_stop(self->prelude);
+}
+
+static void on_prelude_done(void *user, const ds_error *outcome) {
+  snapshot *self = user;
+  if (!self->begun)
+    self->op.outcome = *outcome;
+  finish_if_idle(self);
+}
+
+static ds_status start_prelude(snapshot *self, ds_error *error) {
+  ds_session_options options = {.size = sizeof options,
+                                .buffer_mb = 1,
+                                .providers = DS_RUNTIME_PROVIDER ":0x1:1",
+                                .rundown = DS_RUNDOWN_OFF,
+                                .on_bytes = on_prelude_bytes,
+                                .on_progress = on_prelude_progress,
+                                .user = self};
+  ds_call call = {sizeof call, self->op.call.timeout_ms, on_prelude_done, self, &self->prelude};
+  return ds_trace(self->client, &options, NULL, &call, error);
 }
 
 static void cancel(ds_op *op) {
   snapshot *self = (snapshot *)op;
   self->cancelled = true;
   ds_op_cancel(self->session);
+  ds_op_cancel(self->prelude);
 }
 
 static void dispose(ds_op *op) {
@@ -182,8 +219,11 @@ static void dispose(ds_op *op) {
   ds__client_unref(self->client);
 }
 
-static const ds__op_class snapshot_class = {
-    .size = sizeof(snapshot), .stop = cancel, .cancel = cancel, .dispose = dispose};
+static const ds__op_class snapshot_class = {.size = sizeof(snapshot),
+                                            .stop = cancel,
+                                            .cancel = cancel,
+                                            .timer = link_while_stopping,
+                                            .dispose = dispose};
 
 ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_heap **heap,
                           const ds_call *call, ds_error *error) {
@@ -203,13 +243,8 @@ ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_
   self->options = settings;
   self->output = output;
   self->result = heap;
-  ds_session_options empty = {.providers = DS_RUNTIME_PROVIDER ":0x1:1",
-                              .duration_ms = 1,
-                              .rundown = DS_RUNDOWN_OFF,
-                              .on_bytes = discard};
-  if (ds__heap_walk_init(&self->walk, settings.counts_only, &op->outcome) == DS_OK)
-    start_session(self, &empty, op->call.timeout_ms, on_forgotten);
-  else
+  if (ds__heap_walk_init(&self->walk, settings.counts_only, &op->outcome) != DS_OK ||
+      start_prelude(self, &op->outcome) != DS_OK)
     ds__op_finish(op);
   return ds__op_run(op, error);
 }

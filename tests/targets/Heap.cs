@@ -1,5 +1,5 @@
 // A process whose heap and collections are known. It prints "ready PID", then answers each line of
-// standard input with "done". Its argument is the number of tree nodes to start with.
+// standard input with one line. Its argument is the number of tree nodes to start with.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -42,7 +42,7 @@ static class Heap
             window[i % window.Length] = new byte[i % 1000 == 0 ? 200000 : 200];
     }
 
-    static void Answer(string verb, int count)
+    static string Answer(string verb, int count)
     {
         switch (verb)
         {
@@ -70,10 +70,18 @@ static class Heap
                 // Waits for the last one to end.
                 GC.Collect();
                 break;
+            case "tick":
+                new Thread(() => { for (; ; Thread.Sleep(50)) sink = new byte[200000]; }) { IsBackground = true }.Start();
+                break;
             case "busy":
                 new Thread(() => { for (; ; GC.Collect()) Churn(1); }) { IsBackground = true }.Start();
                 break;
+            case "allocated":
+                return GC.GetTotalAllocatedBytes(precise: true).ToString();
+            case "collections":
+                return GC.CollectionCount(count).ToString();
         }
+        return "done";
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -91,10 +99,10 @@ static class Heap
     {
         Fill(int.Parse(arguments[0]));
         Console.WriteLine("ready " + Process.GetCurrentProcess().Id + (GCSettings.IsServerGC ? " server" : ""));
-        for (string line; (line = Console.ReadLine()) != null; Console.WriteLine("done"))
+        for (string line; (line = Console.ReadLine()) != null;)
         {
             string[] words = line.Split(' ');
-            Answer(words[0], words.Length > 1 ? int.Parse(words[1]) : 0);
+            Console.WriteLine(Answer(words[0], words.Length > 1 ? int.Parse(words[1]) : 0));
         }
         Thread.Sleep(Timeout.Infinite);
     }
