@@ -28,6 +28,7 @@ extern uint32_t row_limit;
 void print_groups(const ds_groups *groups, const char *unit);
 
 /* Each report takes the trace's path and returns the exit code. */
+int report_gc(const char *path);
 int report_threads(const char *path);
 int report_exceptions(const char *path);
 int report_alloc(const char *path);

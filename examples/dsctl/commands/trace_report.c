@@ -6,8 +6,8 @@ static const struct {
   const char *name;
   int (*run)(const char *path);
 } reports[] = {
-    {"threads", report_threads},       {"exceptions", report_exceptions}, {"alloc", report_alloc},
-    {"contention", report_contention}, {"loads", report_loads},
+    {"gc", report_gc},       {"threads", report_threads},       {"exceptions", report_exceptions},
+    {"alloc", report_alloc}, {"contention", report_contention}, {"loads", report_loads},
 };
 
 static int run(char **operands, int count) {
@@ -31,12 +31,13 @@ const command trace_report_command = {
     .name = "trace report",
     .operands = "FILE REPORT",
     .summary = "Answer a question from a trace",
-    .details = "  threads     Who started threads\n"
+    .details = "  gc          Garbage collections: totals by generation, then a row for each\n"
+               "  threads     Who started threads\n"
                "  exceptions  Who threw what\n"
                "  alloc       Who allocated what, sampled about every 100 kB\n"
                "  contention  Who waited for locks, and how long\n"
                "  loads       Who loaded assemblies, and how long that took\n\n"
-               "`trace collect --profile REPORT` records what each of those needs.\n\n"
+               "`trace collect --profile REPORT` records what each of the who reports needs.\n\n"
                "  dsctl trace report shop.nettrace exceptions\n",
     .flags = {flags, json_flags},
     .min_operands = 1,
