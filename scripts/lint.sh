@@ -12,7 +12,7 @@ code=() compiled=() scripts=()
 for file in "${files[@]}"; do
   case $file in
   *.c | *.h) code+=("$file") ;;
-  *.sh | .ci/run) scripts+=("$file") ;;
+  *.sh | *.bash | .ci/run) scripts+=("$file") ;;
   esac
   if [[ $file == *.c ]] && grep -qF "/$file\"" "$build/compile_commands.json"; then
     compiled+=("$file")
