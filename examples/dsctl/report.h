@@ -22,6 +22,9 @@ void note_missing_rundown(const ds_trace_info *info);
 /* commands/trace_report.c: -n, or 0 if it was not given. */
 extern uint32_t row_limit;
 
+/* report_top.c */
+extern const flag top_flags[];
+
 /* report_groups.c */
 
 /* Prints groups as text or JSON. `unit` is what is counted, in the plural. */
@@ -29,6 +32,7 @@ void print_groups(const ds_groups *groups, const char *unit);
 
 /* Each report takes the trace's path and returns the exit code. */
 int report_gc(const char *path);
+int report_top(const char *path);
 int report_threads(const char *path);
 int report_exceptions(const char *path);
 int report_alloc(const char *path);

@@ -61,11 +61,7 @@ void ds__groups_tally(ds_groups *groups, uint32_t key, uint64_t count, uint64_t 
 static bool only_reports(const char *frame) {
   static const char *const prefixes[] = {"System.Diagnostics.Tracing.", "System.Runtime.EH.",
                                          "System.Runtime.ExceptionServices.InternalCalls."};
-  const char *method = strchr(frame, '!') + 1;
-  for (size_t i = 0; i < DS__COUNT(prefixes); i++)
-    if (strncmp(method, prefixes[i], strlen(prefixes[i])) == 0)
-      return true;
-  return false;
+  return ds__frame_is_among(frame, prefixes, DS__COUNT(prefixes));
 }
 
 /* Adds a tally to the row that has its name and its frames. `room` holds the deepest stack and one

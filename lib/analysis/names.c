@@ -191,7 +191,8 @@ static void see_method(ds_names *names, const ds_event *event, sighting how) {
   const char *name = method_name(names, event);
   bool known = method && method->start == start && method->size == size &&
                (name ? strcmp(method->name, name) == 0 : how != LOADED);
-  if (known && how == PRESENT)
+  /* An exiting process unloads methods without their names, and then runs them down. */
+  if (known ? how == PRESENT : !name && how == UNLOADED)
     return;
   /* A load may bring the same code back in another module. */
   if (!known || how == LOADED) {
@@ -262,6 +263,14 @@ void ds__names_put_frame(const ds_names *names, uint32_t frame, ds__buffer *text
   ds__frame_entry entry = names->frames[frame];
   put_name(names, entry.module,
            entry.name != DS__NO_ID ? ds__intern_get(&names->texts, entry.name, NULL) : NULL, text);
+}
+
+bool ds__frame_is_among(const char *frame, const char *const *prefixes, size_t count) {
+  const char *module_end = strchr(frame, '!');
+  for (size_t i = 0; module_end && i < count; i++)
+    if (strncmp(module_end + 1, prefixes[i], strlen(prefixes[i])) == 0)
+      return true;
+  return false;
 }
 
 ds_status ds_names_resolve(ds_names *names, const ds_stack *stack, ds_frames *frames,

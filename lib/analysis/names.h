@@ -64,6 +64,9 @@ static inline uint32_t ds__names_frame(ds_names *names, uint64_t address) {
 /* Appends a frame's name, as far as it is known. */
 void ds__names_put_frame(const ds_names *names, uint32_t frame, ds__buffer *text);
 
+/* Whether the method in a frame's name, after the module, starts with one of the prefixes. */
+bool ds__frame_is_among(const char *frame, const char *const *prefixes, size_t count);
+
 /* Frees what the table holds, and leaves it empty. */
 void ds__names_clear(ds_names *names);
 

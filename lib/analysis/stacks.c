@@ -69,6 +69,18 @@ uint32_t ds__stacks_labels(const ds__stacks *stacks, uint32_t stack, uint32_t *l
   return depth;
 }
 
+uint32_t ds__stacks_leaf(const ds__stacks *stacks, uint32_t stack) {
+  size_t size;
+  const uint8_t *data = ds__intern_get(&stacks->table, stack, &size);
+  if (size == 0)
+    return DS__NO_ID;
+  size_t start = size - 1;
+  while (start > 0 && data[start - 1] >= 0x80)
+    start--;
+  ds__cursor leaf = ds__cursor_over(data + start, size - start);
+  return stacks->label_by_frame[ds__take_varint(&leaf)];
+}
+
 ds_frames ds__stacks_frames(const ds__stacks *stacks, uint32_t stack, const char **room) {
   uint32_t depth = ds__stacks_labels(stacks, stack, stacks->path);
   ds_frames frames = {room, depth, 0, depth == DS__RUNTIME_MAX_FRAMES};

@@ -22,7 +22,7 @@ typedef struct ds__stacks {
   /* From ds__stacks_name() on. A label is the number of a distinct name. */
   ds__intern labels;
   uint32_t *label_by_frame;
-  uint32_t *path; /* Has room for the deepest stack. */
+  uint32_t *path; /* Has room for the deepest stack and one more. */
   uint32_t max_depth;
 } ds__stacks;
 
@@ -36,6 +36,9 @@ ds_status ds__stacks_name(ds__stacks *stacks, ds_error *error);
 /* Writes a stack's labels, root first, to `labels`, which has room for `max_depth` of them, as
  * `path` does. Returns their number. */
 uint32_t ds__stacks_labels(const ds__stacks *stacks, uint32_t stack, uint32_t *labels);
+
+/* The label of a stack's leaf, or DS__NO_ID if it is empty. */
+uint32_t ds__stacks_leaf(const ds__stacks *stacks, uint32_t stack);
 
 static inline const char *ds__stacks_label_text(const ds__stacks *stacks, uint32_t label) {
   return ds__intern_get(&stacks->labels, label, NULL);

@@ -121,6 +121,12 @@ typedef struct ds__os_memory {
 /* UV_ENOTSUP where this cannot be known. */
 int ds__os_read_memory(uint32_t pid, ds__os_memory *memory);
 
+typedef void (*ds__thread_name_cb)(void *user, uint64_t thread, const char *name);
+
+/* Calls `found` for each thread of the process that has a name, with its id as the process sees it.
+ */
+int ds__os_name_threads(uint32_t pid, ds__thread_name_cb found, void *user);
+
 /* Names the account that the process runs as, for a message. */
 void ds__os_describe_owner(uint32_t pid, char *text, size_t capacity);
 

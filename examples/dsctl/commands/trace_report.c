@@ -1,4 +1,4 @@
-#include "report.h"
+#include "profile.h"
 
 uint32_t row_limit;
 
@@ -6,8 +6,10 @@ static const struct {
   const char *name;
   int (*run)(const char *path);
 } reports[] = {
-    {"gc", report_gc},       {"threads", report_threads},       {"exceptions", report_exceptions},
-    {"alloc", report_alloc}, {"contention", report_contention}, {"loads", report_loads},
+    {"topN", report_top},        {"gc", report_gc},
+    {"threads", report_threads}, {"exceptions", report_exceptions},
+    {"alloc", report_alloc},     {"contention", report_contention},
+    {"loads", report_loads},
 };
 
 static int run(char **operands, int count) {
@@ -31,7 +33,8 @@ const command trace_report_command = {
     .name = "trace report",
     .operands = "FILE REPORT",
     .summary = "Answer a question from a trace",
-    .details = "  gc          Garbage collections: totals by generation, then a row for each\n"
+    .details = "  topN        The methods that took the most time\n"
+               "  gc          Garbage collections: totals by generation, then a row for each\n"
                "  threads     Who started threads\n"
                "  exceptions  Who threw what\n"
                "  alloc       Who allocated what, sampled about every 100 kB\n"
@@ -39,7 +42,7 @@ const command trace_report_command = {
                "  loads       Who loaded assemblies, and how long that took\n\n"
                "`trace collect --profile REPORT` records what each of the who reports needs.\n\n"
                "  dsctl trace report shop.nettrace exceptions\n",
-    .flags = {flags, json_flags},
+    .flags = {flags, top_flags, view_flags, json_flags},
     .min_operands = 1,
     .max_operands = 2,
     .run = run};
