@@ -221,6 +221,11 @@ static void on_timer(ds_op *op) {
 static void dispose(ds_op *op) {
   dump *self = (dump *)op;
   uint32_t pid = ds__client_local_pid(self->task.client);
+  if (self->requested && self->files[0].source < 0 &&
+      (op->outcome.status == DS_ERROR_TIMEOUT || op->outcome.status == DS_ERROR_CANCELLED))
+    ds__error_set(&op->outcome, op->outcome.status,
+                  "%s; the target has the request, so if it still writes %s, remove that",
+                  op->outcome.message, self->files[0].written);
   for (size_t i = 0; i < self->file_count; i++) {
     dump_file *file = &self->files[i];
     if (file->source >= 0)

@@ -30,6 +30,7 @@ typedef struct port_search {
   ds__buffer environment;
   ds__map tables;       /* From a network namespace to where its rows start in `listeners`. */
   ds__buffer listeners; /* Rows "INODE PATH\n"; a NUL ends each namespace's. */
+  bool no_table;        /* The last table asked for cannot be read, as in some sandboxes. */
   bool deleted;         /* A port was found whose file is gone. */
 } port_search;
 
@@ -107,6 +108,7 @@ static const char *port_listeners(port_search *search, uint32_t pid) {
   struct stat namespace = {0};
   stat(ds__proc_path_of(pid, "ns/net").text, &namespace);
   const uint64_t *known = ds__map_find(&search->tables, namespace.st_ino);
+  search->no_table = false;
   if (known)
     return (const char *)search->listeners.data + *known;
 
@@ -122,6 +124,7 @@ static const char *port_listeners(port_search *search, uint32_t pid) {
       ds__put_format(&search->listeners, "%.*s %.*s\n", DS__SHOW(columns[6]), DS__SHOW(line));
   }
   ds__put_u8(&search->listeners, 0);
+  search->no_table = result != 0;
   if (result == UV_ENOMEM || search->listeners.failed)
     return NULL;
   uint64_t *slot = result == 0 ? ds__map_put(&search->tables, namespace.st_ino) : NULL;
@@ -182,8 +185,11 @@ static bool has_key(const char *listeners, uint64_t start_time) {
 static int locate(port_search *search, uint32_t pid, bool listing, ds__os_process *process) {
   *process = (ds__os_process){.pid = pid};
   const char *listeners = listing ? port_listeners(search, pid) : NULL;
-  if (listing && (!listeners || listeners[0] == '\0'))
-    return listeners ? UV_ENOENT : UV_ENOMEM;
+  if (listing && !listeners)
+    return UV_ENOMEM;
+  listing &= !search->no_table;
+  if (listing && listeners[0] == '\0')
+    return UV_ENOENT;
 
   ds__proc_stat stat = {0};
   ds__proc_identity identity;

@@ -1,5 +1,5 @@
-/* Many commands and sessions against one runtime leak nothing on either side. SCALE=100 makes it the
- * full 100,000 commands and 1,000 sessions. */
+/* Many commands and sessions against one runtime leak nothing on either side. SCALE=100 makes it
+ * the full 100,000 commands and 1,000 sessions. */
 #include "tests/support/live/live.h"
 
 #include <dsclient/dsclient.h>
@@ -19,7 +19,8 @@ static ds_flow ignore_event(void *user, const ds_event *event) {
 }
 
 static void work(ds_client *client) {
-  ds_session_options session = {.size = sizeof session, .providers = "Subject", .duration_ms = 1, .on_event = ignore_event};
+  ds_session_options session = {
+      .size = sizeof session, .providers = "Subject", .duration_ms = 1, .on_event = ignore_event};
   for (int i = 0; i < COMMANDS; i += 4) {
     ds_info *info;
     ds_environment *environment;
@@ -55,9 +56,11 @@ TEST(nothing_is_left_on_either_side) {
 
   assert_true(mallinfo2().uordblks <= heap + 16 * 1024);
   assert_int_equal(count_descriptors(getpid()), ours);
-  wait_until(count_descriptors(target->pid) <= theirs && status_of(target->pid, "Threads") <= threads);
+  wait_until(count_descriptors(target->pid) <= theirs &&
+             status_of(target->pid, "Threads") <= threads);
   assert_string_equal(ask(target, "enabled"), "off");
-  printf("the target's memory went from %ld kB to %ld kB\n", resident, status_of(target->pid, "RssAnon"));
+  printf("the target's memory went from %ld kB to %ld kB\n", resident,
+         status_of(target->pid, "RssAnon"));
   ds_client_free(client);
 }
 
