@@ -5,7 +5,7 @@ static bool had_silence;
 
 int prepare_counters(ds_counters_options *options) {
   options->duration_ms = duration_ms;
-  options->resume = true;
+  options->resume = resume_runtime;
   options->on_notice = show_counter_notice;
   return read_counter_flags(options);
 }

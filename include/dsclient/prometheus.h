@@ -2,7 +2,8 @@
  *
  * A Meter's instrument keeps its name and gets a label `meter`, and an EventCounter is named after
  * its provider too. Names become lower case with underscores, and end in the base unit to which the
- * values are converted. Totals become counters, histograms summaries, and the rest gauges. */
+ * values are converted. Totals become counters, histograms summaries, and the rest gauges. A
+ * summary's quantiles are those of the last interval with measurements, for up to a minute. */
 #ifndef DSCLIENT_PROMETHEUS_H
 #define DSCLIENT_PROMETHEUS_H
 

@@ -273,7 +273,13 @@ static ds__series *meter_series(ds__counter_reader *self, const ds_value *fields
 static void read_histogram(ds__series *series, const ds_value *fields) {
   ds_counter *counter = &series->counter;
   const ds_value *count = ds_value_field(fields, "count");
-  counter->quantile_count = ds__parse_quantiles(text_of(fields, "quantiles"), series->quantiles);
+  ds_quantile quantiles[DS__MAX_QUANTILES];
+  counter->quantile_count = ds__parse_quantiles(text_of(fields, "quantiles"), quantiles);
+  if (counter->quantile_count > 0) {
+    memcpy(series->quantiles, quantiles, counter->quantile_count * sizeof quantiles[0]);
+    series->quantile_count = counter->quantile_count;
+    series->quantile_time = counter->time;
+  }
   counter->has_count = count != NULL;
   counter->count += (uint32_t)ds_value_uint(count);
   set_change(counter, count != NULL, ds_value_double(ds_value_field(fields, "sum")));

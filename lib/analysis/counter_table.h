@@ -14,7 +14,11 @@ typedef struct ds__series {
   uint32_t repeats;         /* How many more series that collection has had with the same key. */
   bool ended;               /* For an instrument: it goes after the next collection. */
   const char *tag_texts[3]; /* Not cut up: see ds__series_text. */
+
+  /* Of the last interval that had measurements. */
   ds_quantile quantiles[DS__MAX_QUANTILES];
+  uint32_t quantile_count;
+  int64_t quantile_time;
 } ds__series;
 
 /* What a series is made from. */

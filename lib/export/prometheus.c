@@ -1,5 +1,6 @@
 #include <dsclient/prometheus.h>
 
+#include "lib/analysis/counter_table.h"
 #include "lib/export/prometheus_name.h"
 #include "protocol/base/intern.h"
 #include "protocol/base/number.h"
@@ -9,6 +10,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Scrapes are further apart than reports, and would mostly miss a quiet histogram's quantiles. */
+#define QUANTILE_LIFETIME_NS 60e9
 
 /* The series of one name. */
 typedef struct family {
@@ -200,12 +204,15 @@ static double scaled(double value, ds__scale scale) {
   return value * scale.times / scale.over;
 }
 
-static void put_summary(ds_prometheus *page, ds__buffer *out, const ds_counter *counter,
+static void put_summary(ds_prometheus *page, ds__buffer *out, const ds__series *series,
                         ds__scale scale) {
   /* The convention for a time without measurements, at the ranks that the runtime reports. */
   static const ds_quantile idle[] = {{0.5, NAN}, {0.95, NAN}, {0.99, NAN}};
-  const ds_quantile *quantiles = counter->quantile_count > 0 ? counter->quantiles : idle;
-  size_t count = counter->quantile_count > 0 ? counter->quantile_count : DS__COUNT(idle);
+  const ds_counter *counter = &series->counter;
+  bool recent = series->quantile_count > 0 &&
+                (double)counter->time - (double)series->quantile_time < QUANTILE_LIFETIME_NS;
+  const ds_quantile *quantiles = recent ? series->quantiles : idle;
+  size_t count = recent ? series->quantile_count : DS__COUNT(idle);
   size_t labels_size = page->labels.size;
   for (size_t i = 0; i < count; i++) {
     ds__put_text(&page->labels, "quantile=\"");
@@ -220,15 +227,25 @@ static void put_summary(ds_prometheus *page, ds__buffer *out, const ds_counter *
   }
 }
 
-static void add_counter(ds_prometheus *page, const ds_counter *counter) {
+/* The runtime declares these two as totals, though they fall. */
+static ds_counter_kind true_kind(const ds_counter *counter) {
+  bool falls = counter->kind == DS_COUNTER_TOTAL &&
+               (strcmp(counter->name, "dotnet.thread_pool.thread.count") == 0 ||
+                strcmp(counter->name, "dotnet.thread_pool.queue.length") == 0);
+  return falls ? DS_COUNTER_UP_DOWN : counter->kind;
+}
+
+static void add_series(ds_prometheus *page, const ds__series *series) {
   static const char *const types[] = {"gauge", "counter", "gauge", "summary"};
+  const ds_counter *counter = &series->counter;
+  ds_counter_kind kind = true_kind(counter);
   put_labels(page, &(ds_tag){"meter", counter->provider}, counter->is_meter);
   put_labels(page, counter->tags, counter->tag_count);
-  ds__scale scale = ds__put_metric_name(&page->name, counter);
+  ds__scale scale = ds__put_metric_name(&page->name, counter, kind);
   const char *help = counter->description + strspn(counter->description, " \t");
-  ds__buffer *out = place_series(page, types[counter->kind], help[0] ? help : counter->name);
-  if (out && counter->kind == DS_COUNTER_HISTOGRAM)
-    put_summary(page, out, counter, scale);
+  ds__buffer *out = place_series(page, types[kind], help[0] ? help : counter->name);
+  if (out && kind == DS_COUNTER_HISTOGRAM)
+    put_summary(page, out, series, scale);
   else if (out)
     put_sample(page, out, "", scaled(counter->value, scale));
 }
@@ -237,7 +254,7 @@ void ds_prometheus_add_counters(ds_prometheus *page, const ds_counters *counters
                                 const ds_tag *labels, size_t label_count) {
   for (size_t i = 0; i < ds_counters_count(counters) && !page->failed; i++) {
     begin_series(page, labels, label_count);
-    add_counter(page, ds_counters_get(counters, i));
+    add_series(page, counters->series[i]);
   }
 }
 

@@ -101,20 +101,20 @@ static bool is_reserved(const char *name) {
   return ds__span_is(text, "up") || ds__span_strip_prefix(&text, "scrape");
 }
 
-ds__scale ds__put_metric_name(ds__buffer *name, const ds_counter *counter) {
+ds__scale ds__put_metric_name(ds__buffer *name, const ds_counter *counter, ds_counter_kind kind) {
   if (!counter->is_meter || is_reserved(counter->name))
     ds__put_words(name, counter->provider);
   ds__put_words(name, counter->name);
   if (name->size == 0)
     ds__put_text(name, "unnamed");
-  if (counter->kind == DS_COUNTER_TOTAL)
+  if (kind == DS_COUNTER_TOTAL)
     drop_ending(name, "total");
   ds__scale scale = put_unit(name, counter->unit);
-  if (counter->kind == DS_COUNTER_TOTAL)
+  if (kind == DS_COUNTER_TOTAL)
     ds__put_words(name, "total");
   /* These endings would pass it off as another type, or as part of one. */
   else if (ends_in(name, "total") || ends_in(name, "count") || ends_in(name, "sum") ||
            ends_in(name, "bucket"))
-    ds__put_words(name, counter->kind == DS_COUNTER_HISTOGRAM ? "observed" : "current");
+    ds__put_words(name, kind == DS_COUNTER_HISTOGRAM ? "observed" : "current");
   return scale;
 }

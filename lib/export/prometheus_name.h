@@ -17,6 +17,6 @@ void ds__put_words(ds__buffer *name, const char *text);
 
 /* Fills an empty buffer with the counter's metric name, and returns what takes its values to the
  * unit in that name. */
-ds__scale ds__put_metric_name(ds__buffer *name, const ds_counter *counter);
+ds__scale ds__put_metric_name(ds__buffer *name, const ds_counter *counter, ds_counter_kind kind);
 
 #endif
