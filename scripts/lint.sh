@@ -25,6 +25,6 @@ if [ ${#compiled[@]} -gt 0 ]; then
   printf '%s\n' "${compiled[@]}" |
     xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$build" \
       --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-      --extra-arg=-fno-caret-diagnostics
+      --extra-arg=-fno-caret-diagnostics --extra-arg=-UNDEBUG
 fi
 echo "lint: ${#code[@]} C files and ${#scripts[@]} scripts are clean"

@@ -2,6 +2,7 @@
 
 #include "cli/print.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -139,6 +140,7 @@ static size_t position_of(const name_index *index, int code) {
 static bool apply(const name_index *index, int code, int argc, char **argv, arguments *parsed) {
   size_t at = position_of(index, code);
   const flag *entry = index->flags[at];
+  assert(entry);
   const char *value = optarg;
   if (!value && optind < argc && find_choice(BOOLEANS, argv[optind]) >= 0)
     value = argv[optind++];
