@@ -259,11 +259,15 @@ static void admit(ds__caller *caller, const ds__advertise *identity) {
       park(*link, caller);
       return;
     }
-  /* One that cannot be taken waits out its deadline, and then tries again. */
-  *link = count < MAX_RUNTIMES ? new_runtime(listener, identity, peer_pid) : NULL;
+  /* One too many waits out its deadline, and then tries again. */
+  if (count >= MAX_RUNTIMES)
+    return;
+  *link = new_runtime(listener, identity, peer_pid);
   if (*link) {
     park(*link, caller);
     ds__listener_hand_out(listener);
+  } else {
+    drop(&listener->greeting, caller);
   }
 }
 

@@ -160,6 +160,9 @@ static void on_tick(ds_op *op) {
 
 static void dispose(ds_op *op) {
   ds__router *router = (ds__router *)op;
+  if (router->alias)
+    ds__file_remove(router->alias);
+  free(router->alias);
   free(router->tool.address);
   free(router->runtime.address);
 }
@@ -180,18 +183,40 @@ static ds_status prepare_to_dial(ds__router *router, const char *address, ds__ro
                       : DS_OK;
 }
 
+/* On Unix, Microsoft's tools take a router's socket only if its pid has a runtime's too. */
+static ds_status add_alias(ds__router *router, ds_error *error) {
+  static const char mark[] = "dsrouter-";
+  const char *address = router->tool.address;
+  const char *at = strstr(ds__os_base_name(address), mark);
+  char *alias = ds__format("%.*s%s", (int)(at - address), address, at + strlen(mark));
+  if (!alias)
+    return ds__no_memory(error);
+  uv_fs_t request;
+  if (uv_fs_link(NULL, &request, address, alias, NULL) == 0)
+    router->alias = alias;
+  else
+    free(alias);
+  uv_fs_req_cleanup(&request);
+  return DS_OK;
+}
+
+static ds_status listen_for_tools(ds__router *router, const char *address, ds_error *error) {
+  return ds__listen(router->op.loop->uv, address, 0, ds__route_accept, router, &router->tools,
+                    &router->tool.address, error);
+}
+
 static ds_status open_tool_side(ds__router *router, ds_error *error) {
   const char *address = router->options.tool_address;
-  if (router->options.dial_tool)
-    return prepare_to_dial(router, address, &router->tool, error);
-  char *usual = NULL;
-  int result = address ? 0 : ds__os_router_address(&usual);
-  ds_status status =
-      result != 0 ? ds__os_fail(error, result, "name", "the router's port")
-                  : ds__listen(router->op.loop->uv, address ? address : usual, 0, ds__route_accept,
-                               router, &router->tools, &router->tool.address, error);
+  if (address)
+    return router->options.dial_tool ? prepare_to_dial(router, address, &router->tool, error)
+                                     : listen_for_tools(router, address, error);
+  char *usual;
+  int result = ds__os_router_address(&usual);
+  if (result != 0)
+    return ds__os_fail(error, result, "name", "the router's port");
+  ds_status status = listen_for_tools(router, usual, error);
   free(usual);
-  return status;
+  return status == DS_OK ? add_alias(router, error) : status;
 }
 
 static ds_status open_runtime_side(ds__router *router, ds_error *error) {

@@ -31,6 +31,7 @@ typedef struct ds__router {
   ds__router_side tool;
   ds__router_side runtime;
   ds__acceptor *tools;
+  char *alias; /* A second name for that socket, or NULL. */
   ds_listener *listener;
   ds__routed *runtimes;
   ds__route *routes;
