@@ -30,5 +30,5 @@ int read_trace(const char *path, ds_event_cb add, void *user, ds_trace_info *inf
 
 void note_missing_rundown(const ds_trace_info *info) {
   if (!info->has_rundown)
-    note("the trace has no rundown, so methods that were compiled before it began show as ?!?");
+    note("the trace has no rundown, so methods that it does not name otherwise show as ?!?");
 }

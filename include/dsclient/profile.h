@@ -7,7 +7,7 @@
  *   ds_profile_free(profile);
  *
  * A sample weighs the time until its thread's next one. Frames are named as in names.h; a stack
- * that the runtime cut has the root "[truncated]". */
+ * that the runtime cut has the root "[truncated]", and one with no managed frame is "[native code]". */
 #ifndef DSCLIENT_PROFILE_H
 #define DSCLIENT_PROFILE_H
 

@@ -28,10 +28,14 @@ ds_flow ds_profile_add(void *user, const ds_event *event) {
   ds_names *names = &profile->stacks.names;
   if (profile->finished)
     return DS_STOP;
+  if (event->kind->known == DS_EVENT_RUNDOWN_RUNTIME)
+    profile->runtime_major = ds_value_uint(ds_event_field(event, "VMMajorVersion"));
   if (event->kind->known != DS_EVENT_SAMPLE)
     return ds_names_add(names, event);
-  if (profile->timeline.thread_count == 0)
+  if (profile->timeline.thread_count == 0) {
     profile->trace = *event->trace;
+    ds__stacks_add(&profile->stacks, &(ds_stack){0}); /* The first is DS__NATIVE_STACK. */
+  }
   ds__sample sample = {event->thread, event->time,
                        event->stack->depth != 0 ? event->stack->addresses[0] : 0,
                        ds__stacks_add(&profile->stacks, event->stack),
@@ -64,8 +68,6 @@ static void apply_view(ds_profile *profile, const uint8_t *activities, uint64_t 
   for (ds__thread_line *thread = timeline->threads;
        thread < timeline->threads + timeline->thread_count; thread++)
     for (ds__time_span *span = thread->spans; span < thread->spans + thread->count; span++) {
-      if (span->stack == DS__IDLE_STACK)
-        continue;
       uint32_t leaf = ds__stacks_leaf(&profile->stacks, span->stack);
       ds__activity activity = leaf != DS__NO_ID ? (ds__activity)activities[leaf] : DS__MAY_WAIT;
       bool running = activity == DS__WORKS || (activity == DS__MAY_WAIT && !span->parked);
@@ -136,7 +138,7 @@ static bool add_up(ds_profile *profile) {
   bool possible = stack_times && counted_in && activities && profile->top[0] && profile->top[1];
   if (possible) {
     for (uint32_t label = 0; label < labels; label++)
-      activities[label] = (uint8_t)ds__activity_of(ds__stacks_label_text(&profile->stacks, label));
+      activities[label] = (uint8_t)ds__activity_of(ds__stacks_label_text(&profile->stacks, label), profile->runtime_major);
     apply_view(profile, activities, stack_times);
     add_up_methods(profile, stack_times, profile->top[0], counted_in);
     rank_methods(profile);

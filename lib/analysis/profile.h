@@ -12,6 +12,7 @@ struct ds_profile {
   ds__stacks stacks;
   ds__timeline timeline; /* Once finished, the busiest thread is first. */
   ds_trace_info trace;
+  uint64_t runtime_major; /* 0 if the trace does not say. */
 
   bool finished;
   bool ready; /* The finish succeeded. */

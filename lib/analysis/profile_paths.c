@@ -34,7 +34,7 @@ static void add_up(const ds__timeline *timeline, total *totals) {
 static size_t sort(ds_profile *profile, total *totals, ds__buffer *labels) {
   size_t count = 0;
   for (uint32_t stack = 0; stack < profile->stacks.table.count; stack++) {
-    if (totals[stack].samples == 0)
+    if (totals[stack].time == 0)
       continue;
     size_t start = labels->size;
     for (uint32_t i = 0, depth = ds__profile_path(profile, stack); i < depth; i++)

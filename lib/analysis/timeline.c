@@ -43,7 +43,7 @@ static void draw_together(ds__thread_line *thread, uint64_t width, latest_span *
       window_end = time - time % width + width;
     }
     time += span.time;
-    latest_span *same = &latest[(size_t)(uint32_t)(span.stack + 1) * 2 + span.parked];
+    latest_span *same = &latest[(size_t)span.stack * 2 + span.parked];
     if (same->window == *window) {
       join(&thread->spans[same->place], span);
     } else {
@@ -55,7 +55,7 @@ static void draw_together(ds__thread_line *thread, uint64_t width, latest_span *
 }
 
 static bool make_room(ds__timeline *timeline) {
-  latest_span *latest = calloc((size_t)timeline->stack_count + 1, 2 * sizeof *latest);
+  latest_span *latest = calloc(timeline->stack_count, 2 * sizeof *latest);
   if (!latest)
     return false;
   size_t enough = (USUAL_SPANS + timeline->extra_spans) / 4 * 3;
@@ -146,7 +146,7 @@ static bool weigh_last(ds__timeline *timeline, ds__thread_line *thread, int64_t 
   }
   thread->stay.time += weight;
   return end_stay(timeline, thread) &&
-         append(timeline, thread, (ds__time_span){gap - weight, DS__IDLE_STACK});
+         append(timeline, thread, (ds__time_span){gap - weight, DS__NATIVE_STACK, 0, true});
 }
 
 bool ds__timeline_add(ds__timeline *timeline, const ds__sample *sample) {

@@ -6,7 +6,10 @@
 
 #include "protocol/base/intern.h"
 
-/* The stack of a span in which the thread was not sampled, or which a view leaves out. */
+/* The empty stack, which a thread has while it is not sampled. */
+#define DS__NATIVE_STACK 0
+
+/* In place of the stack of a span that a view leaves out. */
 #define DS__IDLE_STACK DS__NO_ID
 
 typedef struct ds__time_span {

@@ -52,8 +52,14 @@ static const char *const works[] = {
     "Interop+Brotli.",
 };
 
-ds__activity ds__activity_of(const char *frame) {
+static const char *const framework[] = {"System.", "Microsoft.", "Interop", "?"};
+
+ds__activity ds__activity_of(const char *frame, uint64_t runtime_major) {
   if (ds__frame_is_among(frame, waits, DS__COUNT(waits)))
     return DS__WAITS;
+  /* On .NET 9 a tight loop looks parked, and the program's own code loops more often than it blocks
+   * in a native call. */
+  if (runtime_major == 9 && !ds__frame_is_among(frame, framework, DS__COUNT(framework)))
+    return DS__WORKS;
   return ds__frame_is_among(frame, works, DS__COUNT(works)) ? DS__WORKS : DS__MAY_WAIT;
 }
