@@ -51,7 +51,13 @@ static size_t without_ending(const char *path, size_t size, const char *ending) 
 const char *converted_path(const char *path) {
   const char *extension = ds_profile_format_extension(chosen_format());
   size_t stem = without_ending(path, without_ending(path, strlen(path), ".gz"), ".nettrace");
-  return format("%.*s%s", (int)without_ending(path, stem, extension), path, extension);
+  return format("%.*s%s", (int)stem, path, extension);
+}
+
+bool is_converted_path(const char *path) {
+  size_t size = strlen(path);
+  return strcmp(path, "-") == 0 ||
+         without_ending(path, size, ds_profile_format_extension(chosen_format())) < size;
 }
 
 static void show_result(const char *output, const ds_profile *profile) {
@@ -66,20 +72,22 @@ static void show_result(const char *output, const ds_profile *profile) {
   }
 }
 
-int convert_trace(const char *path, const char *output) {
-  ds_profile *profile;
+int open_converted(const char *path, ds_output **output) {
+  ds_output_options options = {.size = sizeof options, .gzip = chosen_format() == DS_FORMAT_PPROF};
   ds_error error;
-  if (ds_same_file(path, output))
-    return usage_error("%s is the trace itself; name another output", output);
-  if (chosen_format() == DS_FORMAT_PPROF && !may_write_binary(output))
+  *output = NULL;
+  binary_on_stdout |= strcmp(path, "-") == 0;
+  if (options.gzip && !may_write_binary(path))
     return EXIT_USAGE;
-  int exit_code = read_profile(path, &profile);
-  if (!has_result(exit_code))
-    return exit_code;
-  if (ds_profile_save(profile, chosen_format(), output, &error) != DS_OK)
-    exit_code = failed(&error);
-  else if (strcmp(output, "-") != 0)
-    show_result(output, profile);
-  ds_profile_free(profile);
+  return ds_output_open(path, &options, output, &error) == DS_OK ? EXIT_DONE : failed(&error);
+}
+
+int write_converted(ds_profile *profile, const char *path, ds_output *output, int exit_code) {
+  ds_error error;
+  if (ds_profile_write(profile, chosen_format(), output, &error) != DS_OK ||
+      ds_output_commit(output, &error) != DS_OK)
+    return failed(&error);
+  if (strcmp(path, "-") != 0)
+    show_result(path, profile);
   return exit_code;
 }

@@ -20,7 +20,13 @@ int read_profile(const char *path, ds_profile **profile);
 /* `path` with the extension of --format in place of its own. */
 const char *converted_path(const char *path);
 
-/* Writes the trace at `path` as --format says, and returns the exit code. */
-int convert_trace(const char *path, const char *output);
+/* Whether `path` is standard output or has the extension of --format. */
+bool is_converted_path(const char *path);
+
+/* Opens the output for --format. Returns the exit code; the caller frees `*output`. */
+int open_converted(const char *path, ds_output **output);
+
+/* Writes and commits that output, and says so. Returns `exit_code` unless that fails. */
+int write_converted(ds_profile *profile, const char *path, ds_output *output, int exit_code);
 
 #endif

@@ -9,13 +9,31 @@ static bool is_whole_name(const char *path) {
          (dot && !strpbrk(dot, "/\\") && find_choice(".nettrace", dot) != 0);
 }
 
+static int convert(const char *trace, const char *path, ds_output *converted) {
+  ds_profile *profile;
+  int exit_code = read_profile(trace, &profile);
+  if (!has_result(exit_code))
+    return exit_code;
+  exit_code = write_converted(profile, path, converted, exit_code);
+  ds_profile_free(profile);
+  return exit_code;
+}
+
 static int run(char **operands, int count) {
   (void)count;
   const char *name = output ? output : operands[0];
   if (!wants_conversion())
     return usage_error("name a --format: speedscope, chromium, pprof, folded or flamegraph");
   bool whole = output ? is_whole_name(output) : strcmp(name, "-") == 0;
-  return convert_trace(operands[0], whole ? name : converted_path(name));
+  const char *path = whole ? name : converted_path(name);
+  if (ds_same_file(operands[0], path))
+    return usage_error("%s is the trace itself; name another output", path);
+  ds_output *converted;
+  int exit_code = open_converted(path, &converted);
+  if (exit_code == EXIT_DONE)
+    exit_code = convert(operands[0], path, converted);
+  ds_output_free(converted);
+  return exit_code;
 }
 
 static const flag flags[] = {
