@@ -74,10 +74,6 @@ extern const flag session_flags[];
  * what is wrong. Without a choice of events, `options->provider_set` stays NULL. */
 int read_session_flags(ds_session_options *options);
 
-/* A new set of what those flags chose, for a command that adds to it. Free it whatever the status.
- */
-ds_status choose_session_events(ds_providers **set, ds_error *error);
-
 /* A ds_progress_cb that shows how a recording stands. */
 void show_session_progress(void *user, const ds_session_stats *stats);
 

@@ -66,7 +66,7 @@ const flag session_flags[] = {
      "... and these values"},
     {0}};
 
-ds_status choose_session_events(ds_providers **set, ds_error *error) {
+static ds_status choose_events(ds_providers **set, ds_error *error) {
   ds_status status = ds_providers_new(set, error);
   if (status == DS_OK && profiles)
     status = ds_providers_add_profiles(*set, profiles, error);
@@ -84,7 +84,7 @@ int read_session_flags(ds_session_options *options) {
     return usage_error("--clreventlevel is the level of --clrevents, which is not given");
   if (!stop_on.providers && (stop_on.events || stop_on.fields))
     return usage_error("a stopping event needs --stopping-event-provider-name");
-  if (!set && (providers || profiles || clr_events) && choose_session_events(&set, &error) != DS_OK)
+  if (!set && (providers || profiles || clr_events) && choose_events(&set, &error) != DS_OK)
     return failed(&error);
   options->size = sizeof *options;
   options->provider_set = set;

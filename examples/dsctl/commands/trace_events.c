@@ -4,10 +4,6 @@
 #include <dsclient/filter.h>
 #include <dsclient/names.h>
 
-enum {
-  LOADER_AND_JIT = 0x18
-};
-
 static char *providers;
 static char *events;
 static char *fields;
@@ -42,22 +38,20 @@ static void show(const ds_event *event) {
   }
 }
 
-/* Whether the session has the event only so that stacks can be named. */
-static bool is_for_names(const ds_event_kind *kind) {
-  return stacks && has_target() && !events && kind->keywords & LOADER_AND_JIT &&
-         strcmp(kind->provider, DS_RUNTIME_PROVIDER) == 0;
-}
-
 static ds_flow on_event(void *user, const ds_event *event) {
   (void)user;
-  if (failure.status != DS_OK || (stacks && ds_names_add(names, event) != DS_CONTINUE))
+  if (failure.status != DS_OK)
     return DS_ABORT;
   if (event->time > nanoseconds(until_ms) || (limit != 0 && shown == limit))
     return DS_STOP;
-  if (!ds_filter_matches(filter, event) || is_for_names(event->kind))
+  if (!ds_filter_matches(filter, event))
     return DS_CONTINUE;
   show(event);
   return ++shown == limit || ds_output_status(out) != DS_OK ? DS_STOP : DS_CONTINUE;
+}
+
+static ds_flow learn_and_show(void *user, const ds_event *event) {
+  return ds_names_add(names, event) == DS_CONTINUE ? on_event(user, event) : DS_ABORT;
 }
 
 static int from_file(const char *path) {
@@ -70,7 +64,7 @@ static int from_file(const char *path) {
     note("standard input cannot be read twice, so methods that only its end names show as ?!?");
   else if (stacks && ds_names_preload(names, path, &error) != DS_OK)
     return failed(&error);
-  return read_trace(path, on_event, NULL, &info);
+  return read_trace(path, stacks ? learn_and_show : on_event, NULL, &info);
 }
 
 static void flush_output(void *user, const ds_session_stats *stats) {
@@ -79,39 +73,26 @@ static void flush_output(void *user, const ds_session_stats *stats) {
   ds_output_flush(out, NULL);
 }
 
-/* A runtime names the methods that it already has only as a session ends. */
-static ds_status learn_names(ds_client *client, ds_error *error) {
-  ds_session_options brief = {.size = sizeof brief,
-                              .providers = "Microsoft-DotNETCore-EventPipe",
-                              .duration_ms = 1,
-                              .on_event = ds_names_add,
-                              .user = names};
-  return launch_command ? DS_OK : ds_trace(client, &brief, NULL, NULL, error);
-}
-
 static int from_target(ds_client *client) {
   ds_session_stats stats = {.size = sizeof stats};
   ds_error error;
   session.rundown = session.rundown == DS_RUNDOWN_DEFAULT ? DS_RUNDOWN_OFF : session.rundown;
-  session.resume = true;
   session.on_event = on_event;
   session.on_progress = flush_output;
-  ds_status status = stacks ? learn_names(client, &error) : DS_OK;
-  if (status == DS_OK && !interrupted())
-    status = ds_trace(client, &session, &stats, NULL, &error);
+  ds_status status = stacks ? ds_trace_with_names(client, names, &session, &stats, NULL, &error)
+                            : ds_trace(client, &session, &stats, NULL, &error);
   return session_exit_code(status, &stats, &error);
 }
 
 static int from_session(void) {
-  ds_providers *set;
+  ds_providers *set = NULL;
   ds_error error;
-  ds_status status = choose_session_events(&set, &error);
-  if (status == DS_OK && !session.provider_set)
+  ds_status status = session.provider_set ? DS_OK : ds_providers_new(&set, &error);
+  if (set) {
+    session.provider_set = set;
     status = providers ? ds_providers_parse(set, providers, &error)
                        : ds_providers_add_profiles(set, "dotnet-common", &error);
-  if (status == DS_OK && stacks)
-    status = ds_providers_add_clr_events(set, "loader+jit", "verbose", &error);
-  session.provider_set = set;
+  }
   int exit_code = status == DS_OK ? with_target(from_target) : failed(&error);
   ds_providers_free(set);
   return exit_code;
@@ -153,11 +134,8 @@ const command trace_events_command = {
     .details =
         "Each line has the seconds since the start, the thread, the provider, the event and its\n"
         "fields. FILE may be gzipped, or - for standard input. With a target and no choice of\n"
-        "events, it records the providers of --provider, or else the profile dotnet-common. "
-        "There,\n"
-        "--stacks also records the loader's and the JIT's events, at level verbose, and shows "
-        "them\n"
-        "only with --event.\n\n"
+        "events, it records the providers of --provider, or else the profile dotnet-common.\n"
+        "There, --stacks raises the runtime's events to the verbose level.\n\n"
         "  dsctl trace events shop.nettrace --event GC/Start --field Depth=2 --json\n"
         "  dsctl trace events -n Shop --clrevents exception --event Exception/Start --stacks\n",
     .flags = {flags, session_flags, duration_flags, target_flags, json_flags},
