@@ -1,5 +1,5 @@
 // TraceEvent reading a trace, to compare with.
-//   count FILE     prints the events, the lost events and the seconds of the fastest of three reads
+//   count FILE     prints the events, the lost events and the seconds of the faster of two reads
 //   fields FILE    the same, reading every field
 //   compare FILE   checks the lines of `dsctl trace events FILE --json`, on standard input, against
 //                  TraceEvent value by value, and prints the events, lost events and values compared
@@ -15,7 +15,7 @@ if (args[0] == "compare") return new Comparison().Run(args[1]);
 
 long events = 0, lost = 0, sum = 0;
 double best = double.MaxValue;
-for (int round = 0; round < 3; round++)
+for (int round = 0; round < 2; round++)
 {
     var watch = Stopwatch.StartNew();
     using var source = new EventPipeEventSource(args[1]);
@@ -57,11 +57,19 @@ class Comparison
     [
         // It takes every bool for 4 bytes, a decimal for 16 and a small enum for its declared size.
         "Emitter-Described Flagged", "Emitter-Described Lists", "Emitter-Described Written", "Emitter Chosen",
+        // It confuses a self-describing event with a declared one that has the same id.
+        "Microsoft-AspNetCore-Server-Kestrel EventCounters",
+        // It gives the field before this one.
+        $"{Runtime} Method/MethodDetails LoaderModuleID",
+        // It takes version 6's UTF-8 for Latin-1.
+        "Sampler Arrays Text",
+        // It misspells the name.
+        $"{Runtime} GC/DestroyGCHandle name",
     ];
 
     readonly Dictionary<(string, int, int), Queue<JsonElement>> ours = [];
     readonly SortedDictionary<string, string> faults = [];
-    readonly SortedSet<string> unchecked_ = [];
+    readonly SortedSet<string> unmatched = [];
     long events, values;
 
     public int Run(string path)
@@ -81,7 +89,7 @@ class Comparison
             faults[$"{key}"] = $"{left.Count} events that TraceEvent lacks";
 
         foreach (var (where, what) in faults) Console.Error.WriteLine($"differs: {where}: {what}");
-        foreach (string where in unchecked_) Console.Error.WriteLine($"not in TraceEvent: {where}");
+        foreach (string where in unmatched) Console.Error.WriteLine($"not in TraceEvent: {where}");
         Console.WriteLine($"{events} {source.EventsLost} {values}");
         return faults.Count > 0 ? 1 : 0;
     }
@@ -103,10 +111,16 @@ class Comparison
             $"{where} time", json, theirs.TimeStampRelativeMSec);
         Expect(GuidOf(json, "activity_id") == theirs.ActivityID, $"{where} activity", json, theirs.ActivityID);
         Expect(GuidOf(json, "related_activity_id") == theirs.RelatedActivityID, $"{where} related", json, theirs.RelatedActivityID);
-        if (theirs is UnhandledTraceEvent || theirs.ID == (TraceEventID)39 || renumbered || Excused.Contains(where)) return;
+        if (key is (Runtime, 39, _) || Excused.Contains(where)) return;
+        if (theirs.EventName.StartsWith("EventID("))
+        {
+            unmatched.Add(name == "" ? $"{where}{theirs.ID}" : where);
+            return;
+        }
 
+        // It may add the opcode to an EventSource's name.
         if (name != "")
-            Expect(name.Replace("/", "") == theirs.EventName.Replace("/", ""), $"{where} name", json, theirs.EventName);
+            Expect(theirs.EventName.Replace("/", "").StartsWith(name.Replace("/", "")), $"{where} name", json, theirs.EventName);
         if (json.TryGetProperty("undecoded", out _))
             Expect(theirs.PayloadNames.Length == 0, $"{where} undecoded", json, string.Join(' ', theirs.PayloadNames));
         else
@@ -127,7 +141,7 @@ class Comparison
             foreach (var member in json.EnumerateObject())
             {
                 object value = Member(theirs, member.Name, member.Value);
-                if (value == null) unchecked_.Add($"{where} {member.Name}");
+                if (value == null) unmatched.Add($"{where} {member.Name}");
                 else Compare($"{where} {member.Name}", member.Value, value);
             }
         }
@@ -179,6 +193,10 @@ class Comparison
         byte[] bytes => json.GetString() == Convert.ToHexStringLower(bytes),
         float single => float.Parse(json.ToString()).Equals(single),
         double real => double.Parse(json.ToString()).Equals(real),
+        // TraceEvent splits these bit fields up: a method's tier, and the GC's reasons as bit numbers.
+        MethodFlags flags => (json.GetUInt32() & 0x0FFFFC7F) == ((uint)flags & 0x0FFFFC7F),
+        gc_heap_compact_reason or gc_heap_expand_mechanism => Convert.ToInt32(theirs) is var bit &&
+            (json.GetUInt32() == 0 ? theirs.ToString() == "not_specified" : (json.GetUInt32() >> bit & 1) == 1),
         // TraceEvent reads most of the runtime's unsigned fields as signed.
         _ => Int128.Parse(json.ToString()) - (Int128)Convert.ToDecimal(theirs) is var gap &&
             (gap == 0 || gap == 1 << 16 || gap == 1L << 32 || gap == (Int128)1 << 64),

@@ -64,7 +64,7 @@ static class Emitter
         string[] words = command.Split(' ');
         switch (words[0])
         {
-            case "numbered": OnThreads(int.Parse(words[2]), () => Numbered(int.Parse(words[1]))); break;
+            case "numbered": Numbered(int.Parse(words[1]), int.Parse(words[2])); break;
             case "strings": Strings(int.Parse(words[1])); break;
             case "faults": Faults(int.Parse(words[1])); break;
             case "throw": Throw(command.Substring(6)); break;
@@ -75,18 +75,19 @@ static class Emitter
         }
     }
 
-    // The threads stay alive, as a runtime reports no loss after the last event of one that has ended.
-    static void OnThreads(int count, Action work)
+    // All write once before any floods the buffer: since .NET 6, a thread that has never got an
+    // event into it leaves no trace of what it lost.
+    static void Numbered(int count, int threadCount)
     {
-        var finished = new CountdownEvent(count);
-        for (int i = 0; i < count; i++)
-            new Thread(() => { work(); finished.Signal(); Thread.Sleep(Timeout.Infinite); }) { IsBackground = true }.Start();
-        finished.Wait();
-    }
-
-    static void Numbered(int count)
-    {
-        for (int i = 0; i < count; i++) plain.Numbered(i);
+        var started = new Barrier(threadCount);
+        var threads = Enumerable.Range(0, threadCount).Select(_ => new Thread(() =>
+        {
+            plain.Numbered(0);
+            started.SignalAndWait();
+            for (int i = 1; i < count; i++) plain.Numbered(i);
+        })).ToList();
+        threads.ForEach(thread => thread.Start());
+        threads.ForEach(thread => thread.Join());
     }
 
     static void Strings(int count)
