@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-  MAX_TABLES = 8
+  MAX_TABLES = 12
 };
 
 typedef struct command {
@@ -52,6 +52,11 @@ int with_running_target(int (*work)(ds_client *client));
 
 /* children.c: has with_target() trace later runtimes as `*session` says by then. */
 void follow_children(const ds_session_options *session);
+
+/* rolling.c: --max-size and --max-files, and `trace collect` when either is given. */
+extern const flag rolling_flags[];
+bool rolling_wanted(void);
+int collect_rolling(ds_client *client, const ds_session_options *session);
 
 /* files.c */
 

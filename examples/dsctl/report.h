@@ -25,6 +25,9 @@ extern uint32_t row_limit;
 /* report_top.c */
 extern const flag top_flags[];
 
+/* report_open.c */
+extern const flag open_flags[];
+
 /* report_groups.c */
 
 /* Prints groups as text or JSON. `unit` is what is counted, in the plural. */
@@ -38,5 +41,6 @@ int report_exceptions(const char *path);
 int report_alloc(const char *path);
 int report_contention(const char *path);
 int report_loads(const char *path);
+int report_open(const char *path);
 
 #endif

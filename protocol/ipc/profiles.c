@@ -2,6 +2,8 @@
 #include "protocol/ipc/providers.h"
 #include "protocol/ipc/requests.h"
 
+#include <dsclient/unclosed.h>
+
 #include <string.h>
 
 #define COMMON_EVENTS DS_RUNTIME_PROVIDER ":0x100003801D:4"
@@ -32,10 +34,11 @@ static const ds_provider_profile profiles[] = {
     {"contention", "Who waits for locks, for `trace report contention`",
      DS_RUNTIME_PROVIDER ":0x4018:4"},
     {"loads", "Who loads assemblies, for `trace report loads`", DS_RUNTIME_PROVIDER ":0x1C:4"},
-    {"handles", "GC handles as they are made and destroyed, for `trace report open`",
-     DS_RUNTIME_PROVIDER ":0x1A:4"},
+    {"open", "GC handles, and activity ids for operations, for `trace report open`",
+     DS_RUNTIME_PROVIDER ":0x1A:4," DS_ACTIVITY_PROVIDER},
     {"database", "ADO.NET and Entity Framework commands",
-     "System.Threading.Tasks.TplEventSource:0x80:4,"
+     DS_ACTIVITY_PROVIDER
+     ","
      "Microsoft-Diagnostics-DiagnosticSource:0x3:5:FilterAndPayloadSpecs=\"" SQL_CLIENT
      "Before@Activity1Start:-Command;Command.CommandText;ConnectionId;Operation;" SQL_FIELDS
          SQL_CLIENT "After@Activity1Stop:\n" EF_CORE

@@ -3,6 +3,8 @@
 #include "cli/print.h"
 
 #include <assert.h>
+#include <dsclient/size.h>
+
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -77,6 +79,11 @@ const char *parse_count(const flag *self, const char *text) {
 const char *parse_duration(const flag *self, const char *text) {
   static ds_error error;
   return ds_parse_duration(text, self->target, &error) == DS_OK ? NULL : error.message;
+}
+
+const char *parse_size(const flag *self, const char *text) {
+  static ds_error error;
+  return ds_parse_size(text, self->target, &error) == DS_OK ? NULL : error.message;
 }
 
 const char *parse_choice(const flag *self, const char *text) {

@@ -24,6 +24,7 @@ const char *parse_text(const flag *self, const char *text);   /* const char * */
 const char *parse_list(const flag *self, const char *text);   /* char *, repeats joined by commas */
 const char *parse_count(const flag *self, const char *text);  /* uint32_t, from 1 */
 const char *parse_duration(const flag *self, const char *text); /* uint64_t, in milliseconds */
+const char *parse_size(const flag *self, const char *text);     /* uint64_t, in bytes */
 const char *parse_choice(const flag *self, const char *text);   /* int, an index in "a|b|c" */
 
 /* The index of `text` in "a|b|c", whatever its case and the spaces around it, or -1. */

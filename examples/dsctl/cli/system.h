@@ -17,6 +17,10 @@ void handle_interrupts(ds_loop *loop);
 
 bool interrupted(void);
 
+/* After the first, the second tells whether a SIGUSR1 has come since it was last asked. */
+void catch_user_signal(void);
+bool take_user_signal(void);
+
 /* Passes SIGQUIT, SIGUSR1, SIGUSR2 and a second interrupt on to a child, unless they come from the
  * terminal, which signals the child itself. */
 void forward_signals(uint32_t child);

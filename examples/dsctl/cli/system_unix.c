@@ -15,6 +15,7 @@
 
 static ds_loop *volatile interruptible;
 static volatile sig_atomic_t signalled;
+static volatile sig_atomic_t user_signalled;
 static volatile sig_atomic_t held_back; /* The first interrupt, if the child has not had it. */
 static volatile pid_t forward_to;
 
@@ -130,4 +131,20 @@ void forward_interrupts(void) {
   pass_on_each(SIGINT, SIGTERM, SIGHUP);
   if (held_back != 0)
     signal_child(held_back);
+}
+
+static void on_user_signal(int number) {
+  (void)number;
+  user_signalled = 1;
+}
+
+void catch_user_signal(void) {
+  catch_signal(SIGUSR1, on_user_signal);
+}
+
+bool take_user_signal(void) {
+  if (!user_signalled)
+    return false;
+  user_signalled = 0;
+  return true;
 }

@@ -95,3 +95,11 @@ void forward_signals(uint32_t child) {
 
 void forward_interrupts(void) {
 }
+
+/* Windows has no such signal. */
+void catch_user_signal(void) {
+}
+
+bool take_user_signal(void) {
+  return false;
+}

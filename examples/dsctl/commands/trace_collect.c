@@ -8,6 +8,8 @@ static int record(ds_client *client) {
   ds_session_stats stats = {.size = sizeof stats};
   ds_error error;
   session.on_progress = show_session_progress;
+  if (rolling_wanted())
+    return collect_rolling(client, &session);
   ds_status status = ds_trace(client, &session, &stats, NULL, &error);
 
   int exit_code = session_exit_code(status, &stats, &error);
@@ -60,6 +62,8 @@ static int run(char **operands, int count) {
     return usage_error("--follow-children writes several files, so it cannot use standard output");
   if (follow && wants_conversion())
     return usage_error("--follow-children cannot take --format; use trace convert on each file");
+  if (rolling_wanted() && (follow || wants_conversion()))
+    return usage_error("rolling files cannot be had with --follow-children or --format");
   if (follow)
     follow_children(&session);
   return !path || may_write_binary(path) ? with_target(collect) : EXIT_USAGE;
@@ -87,6 +91,6 @@ const command trace_collect_command = {
         "  dsctl trace collect -p 1234 --clrevents gc+exception --providers My-Source:0xF:5\n"
         "  dsctl trace collect -n Shop --duration 10s --format flamegraph --view running\n"
         "  dsctl trace collect -o start.nettrace -- dotnet Shop.dll\n",
-    .flags = {flags, format_flags, view_flags, session_flags, duration_flags, target_flags,
-              json_flags},
+    .flags = {flags, format_flags, view_flags, rolling_flags, session_flags, duration_flags,
+              target_flags, json_flags},
     .run = run};

@@ -9,7 +9,7 @@ static const struct {
     {"topN", report_top},        {"gc", report_gc},
     {"threads", report_threads}, {"exceptions", report_exceptions},
     {"alloc", report_alloc},     {"contention", report_contention},
-    {"loads", report_loads},
+    {"loads", report_loads},     {"open", report_open},
 };
 
 static int run(char **operands, int count) {
@@ -39,10 +39,11 @@ const command trace_report_command = {
                "  exceptions  Who threw what\n"
                "  alloc       Who allocated what, sampled about every 100 kB\n"
                "  contention  Who waited for locks, and how long\n"
-               "  loads       Who loaded assemblies, and how long that took\n\n"
+               "  loads       Who loaded assemblies, and how long that took\n"
+               "  open        Who opened GC handles or started operations that never ended\n\n"
                "`trace collect --profile REPORT` records what each of the who reports needs.\n\n"
                "  dsctl trace report shop.nettrace exceptions\n",
-    .flags = {flags, top_flags, view_flags, json_flags},
+    .flags = {flags, top_flags, view_flags, open_flags, json_flags},
     .min_operands = 1,
     .max_operands = 2,
     .run = run};
