@@ -36,7 +36,8 @@ unpack_dependencies() {
 # Builds libuv and cmocka, which Debian has no Windows packages of:  build_dependencies PREFIX TOOLCHAIN
 build_dependencies() {
   local prefix=$1 toolchain=$2
-  local flags=(-G Ninja --toolchain "$toolchain" --install-prefix "$prefix" -DCMAKE_C_FLAGS='-O1 -w')
+  local flags=(-G Ninja --toolchain "$toolchain" --install-prefix "$prefix"
+    -DCMAKE_C_FLAGS='-O1 -w -static-libgcc')
   private_apt source libuv1 cmocka
   cmake -S libuv1-*/ -B uv "${flags[@]}" -DBUILD_TESTING=OFF
   cmake -S cmocka-*/ -B cmocka "${flags[@]}" -DWITH_EXAMPLES=OFF
@@ -63,7 +64,7 @@ dependencies() {
 # Builds build-NAME with cmake/toolchains/NAME.cmake:  cross_build NAME [TARGET...]
 cross_build() {
   need_packages ccache
-  CCACHE_DIR=$cache/ccache cmake -S . -B "build-$1" -G Ninja --log-level=WARNING \
+  CCACHE_DIR=$cache/ccache cmake -S . -B "build-$1" -G Ninja --log-level=WARNING --no-warn-unused-cli \
     --toolchain "cmake/toolchains/$1.cmake" -DCMAKE_FIND_ROOT_PATH="$cache/cross/$1" \
     -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 \
     -DDSCLIENT_WERROR=ON -DDSCLIENT_TESTS=ON -DDSCLIENT_LIVE_TESTS=OFF

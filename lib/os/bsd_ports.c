@@ -108,7 +108,8 @@ ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *erro
   return result == 0 ? DS_OK : ds__os_fail(error, result, "look for", "the process");
 }
 
-ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
+ds_status ds__os_list_ports(bool (*wanted)(void *user, uint32_t pid),
+                            ds_status (*found)(void *user, ds__os_process *process), void *user,
                             ds_error *error) {
   ds__buffer table = {0};
   char user_directory[DS__BSD_PATH_SIZE];
@@ -118,7 +119,8 @@ ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *proce
   const ds__bsd_process *all = (const void *)table.data;
   for (size_t i = 0; i < table.size / sizeof *all && status == DS_OK; i++) {
     ds__os_process process;
-    result = locate(&all[i], user_directory, &process);
+    result =
+        !wanted || wanted(user, all[i].pid) ? locate(&all[i], user_directory, &process) : UV_ENOENT;
     if (result != UV_ENOENT)
       status = result == 0 ? found(user, &process) : ds__no_memory(error);
   }

@@ -82,7 +82,8 @@ ds_status ds__os_find_port(uint32_t pid, ds__os_process *process, ds_error *erro
   return result == 0 ? DS_OK : result == UV_ENOMEM ? ds__no_memory(error) : explain(pid, error);
 }
 
-ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *process), void *user,
+ds_status ds__os_list_ports(bool (*wanted)(void *user, uint32_t pid),
+                            ds_status (*found)(void *user, ds__os_process *process), void *user,
                             ds_error *error) {
   HANDLE all = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
   if (all == INVALID_HANDLE_VALUE)
@@ -92,7 +93,8 @@ ds_status ds__os_list_ports(ds_status (*found)(void *user, ds__os_process *proce
   for (BOOL more = Process32FirstW(all, &entry); more && status == DS_OK;
        more = Process32NextW(all, &entry)) {
     ds__os_process process;
-    int result = locate(entry.th32ProcessID, &process);
+    uint32_t pid = entry.th32ProcessID;
+    int result = !wanted || wanted(user, pid) ? locate(pid, &process) : UV_ENOENT;
     if (result != UV_ENOENT)
       status = result == 0 ? found(user, &process) : ds__no_memory(error);
   }

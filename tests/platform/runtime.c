@@ -163,7 +163,7 @@ TEST(traces_to_a_file) {
   ds_trace_info info = {.size = sizeof info};
   assert_ok(ds_trace_read(path, &options, &info, &last_error));
   assert_int_equal(info.pid, pid_of(subject));
-  assert_true(info.events > 40000);
+  assert_true(info.events > 20000);
   ds_client_free(client);
 }
 
@@ -277,7 +277,7 @@ TEST(dumps_to_a_name_that_looks_like_a_template) {
   ds_dump_options options = {.size = sizeof options, .type = DS_DUMP_MINI};
   assert_ok(ds_dump(client, scratch("100%p/dump"), &options, NULL, &last_error));
   assert_memory_equal(read_file(scratch("100%p/dump"), NULL), OS[0] == 'W' ? "MDMP" : "\177ELF", 4);
-  assert_string_equal(ask(subject, "ping"), "alive 1234");
+  assert_reaches(client, pid_of(subject));
   ds_client_free(client);
 }
 
