@@ -10,7 +10,11 @@ void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *memory, size_t size);
 
 /* The allocation that takes this to zero fails. Per thread, as mock peers allocate too. */
+#ifdef __MINGW32__
+static size_t countdown; /* Here a thread's own variable is itself made by malloc(). */
+#else
 static _Thread_local size_t countdown;
+#endif
 
 static bool fails(void) {
   return countdown != 0 && --countdown == 0;
