@@ -166,12 +166,12 @@ void ds__runtime_check(ds__runtime *runtime) {
   const ds__task *request = runtime->client ? runtime->client->queue : NULL;
   if (runtime->ended || (runtime->callers && time - runtime->seen_at < PARKED_CHECK_MS))
     return;
-  if (ds__process_ended(&runtime->process))
-    end(runtime);
-  else if (runtime->process.pid != 0 || runtime->callers ||
-           (request && request->state > DS__QUEUED))
+  bool present = runtime->process.pid != 0
+                     ? !ds__process_ended(&runtime->process)
+                     : runtime->callers || (request && request->state > DS__QUEUED);
+  if (present)
     runtime->seen_at = time;
-  else if (time - runtime->seen_at >= ABSENCE_MS)
+  else if (runtime->process.pid != 0 || time - runtime->seen_at >= ABSENCE_MS)
     end(runtime);
 }
 

@@ -241,9 +241,14 @@ static int spawn(ds_launch *launch, const char *const *arguments, char **environ
       streams[fd] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fd};
   if (launch->options.output_to_stderr)
     streams[1].data.fd = 2;
+  /* libuv does not write to them. */
+  union {
+    const char *const *given;
+    char **wanted;
+  } words = {arguments};
   uv_process_options_t options = {.exit_cb = on_exit_of,
                                   .file = arguments[0],
-                                  .args = (char **)(uintptr_t)arguments,
+                                  .args = words.wanted,
                                   .env = environment,
                                   .stdio_count = count,
                                   .stdio = streams};

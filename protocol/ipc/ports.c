@@ -221,7 +221,8 @@ void ds_ports_free(ds_ports *ports) {
 
 ds_status ds_tool_port_parse(const char *text, ds_tool_port *port, ds_error *error) {
   *port = (ds_tool_port){0};
-  ds__span rest = ds__span_of(text ? text : "");
+  text = text ? text : "";
+  ds__span rest = ds__span_of(text);
   ds__span address;
   ds__span_split(&rest, ',', &address);
   address = ds__span_trim(address);
