@@ -3,11 +3,12 @@
 #include "tests/support/live/live.h"
 
 #include <dsclient/commands.h>
-#include <dsclient/events.h>
 #include <dsclient/launch.h>
+#include <dsclient/uv.h>
 
 #include <signal.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define COLLECT DSCTL " trace collect --providers Family,Subject"
 
@@ -169,6 +170,37 @@ TEST(the_library_launches_signals_and_waits) {
   ds_client_free(client);
 }
 
+static void note_success(void *user, const ds_error *outcome) {
+  *(bool *)user = outcome->status == DS_OK;
+}
+
+/* The stages end with the runtime dialling, having its variable restored, and being accepted. */
+TEST(the_command_runs_at_whatever_stage_the_launch_is_freed) {
+  const char *arguments[] = {runtime_host, TARGETS_DIR "/Family.dll", "0", "3", NULL};
+  bool accepted = false;
+  for (int turns = 0; !accepted; turns++) {
+    uv_loop_t uv;
+    uv_loop_init(&uv);
+    ds_launch_options options = {.size = sizeof options};
+    ds_launch *launch;
+    ds_client *client;
+    ds_call call = {.size = sizeof call, .done = note_success, .user = &accepted};
+    assert_ok(ds_loop_from_uv(&uv, &options.loop, &last_error));
+    assert_ok(ds_launch_start(arguments, &options, &launch, &last_error));
+    assert_ok(ds_launch_accept(launch, &client, &call, &last_error));
+    for (int i = 0; i < turns && !accepted; i++)
+      uv_run(&uv, UV_RUN_ONCE);
+    child started = {.pid = (pid_t)ds_launch_pid(launch)};
+    ds_loop_free(options.loop);
+    ds_launch_free(launch);
+    uv_run(&uv, UV_RUN_DEFAULT);
+    ds_client_free(client);
+    uv_run(&uv, UV_RUN_DEFAULT);
+    assert_int_equal(uv_loop_close(&uv), 0);
+    assert_int_equal(wait_for_exit(&started), 3);
+  }
+}
+
 static ds_status launch_true(void *user) {
   (void)user;
   ds_launch *launch;
@@ -201,6 +233,7 @@ int main(void) {
       cmocka_unit_test(a_failure_does_not_leave_the_command_suspended),
       cmocka_unit_test(what_cannot_be_launched_is_explained),
       cmocka_unit_test(the_library_launches_signals_and_waits),
+      cmocka_unit_test(the_command_runs_at_whatever_stage_the_launch_is_freed),
       cmocka_unit_test(any_allocation_may_fail)};
   return run_on_runtimes(on_each, 5, NEWEST) + run_on_runtimes(on_newest, NEWEST, NEWEST);
 }

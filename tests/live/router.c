@@ -8,6 +8,7 @@
 #include <dsclient/commands.h>
 #include <dsclient/listener.h>
 #include <dsclient/router.h>
+#include <dsclient/uv.h>
 
 #include <signal.h>
 #include <unistd.h>
@@ -200,7 +201,8 @@ typedef struct errand {
 static void on_answered(void *user, const ds_error *outcome) {
   errand *self = user;
   self->status = outcome->status;
-  ds_loop_interrupt(self->loop, DS_STOP);
+  if (self->loop)
+    ds_loop_interrupt(self->loop, DS_STOP);
 }
 
 static void ask_info(errand *self, ds_status status) {
@@ -264,6 +266,60 @@ TEST(any_allocation_may_fail) {
   assert_int_equal(count_descriptors(getpid()), descriptors);
 }
 
+static void keep_status(void *user, const ds_error *outcome) {
+  *(ds_status *)user = outcome->status;
+}
+
+TEST(it_can_be_cancelled_at_every_stage) {
+  const char *address = expose(start_target("Subject", "", ""), "127.1:0").ipc;
+  size_t answers = 0;
+  for (int turns = 0; answers < 2; turns++) {
+    uv_loop_t uv;
+    uv_loop_init(&uv);
+    errand self = {.status = DS_ERROR_CANCELLED};
+    assert_ok(ds_loop_from_uv(&uv, &self.loop, &last_error));
+    ds_listener_options listening = {.size = sizeof listening,
+                                     .loop = self.loop,
+                                     .leave_suspended = true,
+                                     .on_arrived = on_arrived,
+                                     .user = &self};
+    assert_ok(ds_listener_open(scratch("staged"), &listening, &self.tool, &last_error));
+    ds_router_options options = {.size = sizeof options,
+                                 .tool_address = scratch("staged"),
+                                 .runtime_address = address,
+                                 .dial_tool = true,
+                                 .dial_runtime = true};
+    ds_status outcome = DS_ERROR_STATE;
+    ds_call call = {.size = sizeof call, .done = keep_status, .user = &outcome};
+    assert_ok(ds_route(self.loop, &options, &call, &last_error));
+    for (int i = 0; i < turns && !self.info; i++)
+      uv_run(&uv, UV_RUN_ONCE);
+    answers += self.info != NULL;
+    ds_loop *loop = self.loop;
+    self.loop = NULL;
+    ds_loop_free(loop);
+    ds_client_free(self.client);
+    ds_listener_free(self.tool);
+    uv_run(&uv, UV_RUN_DEFAULT);
+    ds_info_free(self.info);
+    assert_true(outcome == DS_ERROR_CANCELLED || (outcome == DS_OK && self.info));
+    assert_int_equal(uv_loop_close(&uv), 0);
+  }
+}
+
+TEST(a_tool_that_gives_up_holds_nobody_up) {
+  router far = start_router("server-server");
+  const char *flags = text("-p %d", far.process->pid);
+  assert_exit(run(DSCTL " resume --timeout 50ms %s", flags), 1);
+  child *target = start_dialling(far.tcp, target_command("Subject"));
+  assert_string_equal(pid_behind(flags), text("%d", target->pid));
+  kill(target->pid, SIGSTOP);
+  wait_until(run(DSCTL " info --timeout 50ms %s", flags).exit_code == 1);
+  kill(target->pid, SIGCONT);
+  assert_string_equal(pid_behind(flags), text("%d", target->pid));
+  stop_router(far);
+}
+
 int main(void) {
   struct CMUnitTest tests[] = {cmocka_unit_test(dotnet_trace_records_through_two_routers),
                                cmocka_unit_test(dotnet_trace_listens_behind_two_routers),
@@ -274,6 +330,8 @@ int main(void) {
                                cmocka_unit_test(the_client_modes_dial_a_runtime_that_listens),
                                cmocka_unit_test(it_gives_up_without_a_runtime),
                                cmocka_unit_test(what_is_left_out_says_so),
-                               cmocka_unit_test(any_allocation_may_fail)};
+                               cmocka_unit_test(any_allocation_may_fail),
+                               cmocka_unit_test(it_can_be_cancelled_at_every_stage),
+                               cmocka_unit_test(a_tool_that_gives_up_holds_nobody_up)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }
