@@ -18,7 +18,7 @@ differences='
   | if ($peer.collections | map(.index)) != ($own.collections | map(.index)) then
       "collections: \($own.collections | length) here, \($peer.collections | length) in TraceEvent"
     else
-      paths(scalars) as $path | ($own | getpath($path)) as $a | getpath($path) as $b
+      paths(type == "number" or type == "string") as $path | ($own | getpath($path)) as $a | getpath($path) as $b
       | select(near($a; $b) | not)
       | "\($path | join(".")): \($a) here, \($b) in TraceEvent"
     end'

@@ -19,6 +19,7 @@ static void json_totals(const ds_gc_totals *totals) {
   json_millions("max_pause_ms", totals->max_pause);
   json_millions("total_pause_ms", totals->total_pause);
   json_millions("allocated_mb", (int64_t)totals->allocated);
+  ds_json_bool(out, "allocated_is_rough", totals->allocated_is_rough);
   json_millions("promoted_mb", (int64_t)totals->promoted);
   json_millions("peak_heap_mb", (int64_t)totals->peak_heap);
 }
@@ -36,6 +37,7 @@ static void json_collection(const ds_gc_collection *row) {
   json_millions("heap_after_mb", (int64_t)row->heap_after);
   json_millions("promoted_mb", (int64_t)row->promoted);
   json_millions("allocated_mb", (int64_t)row->allocated);
+  ds_json_bool(out, "allocated_is_rough", row->allocated_is_rough);
   ds_json_end_object(out);
 }
 
@@ -74,10 +76,13 @@ static void print_text(const ds_gc_stats *stats) {
         "heap MB\n");
   for (uint32_t generation = 0; generation <= DS_GC_ALL_GENERATIONS; generation++) {
     const ds_gc_totals *totals = ds_gc_generation(stats, generation);
-    print("%3s %8" PRIu64 " %8" PRIu64 " %14.3f %13.3f %15.3f %13.2f %13.2f\n", names[generation],
+    print("%3s %8" PRIu64 " %8" PRIu64 " %14.3f %13.3f %15.3f %12.2f%c %13.2f\n", names[generation],
           totals->count, totals->induced, ms(totals->mean_pause), ms(totals->max_pause),
-          ms(totals->total_pause), mb(totals->allocated), mb(totals->peak_heap));
+          ms(totals->total_pause), mb(totals->allocated), totals->allocated_is_rough ? '~' : ' ',
+          mb(totals->peak_heap));
   }
+  if (ds_gc_generation(stats, DS_GC_ALL_GENERATIONS)->allocated_is_rough)
+    print("~ An estimate; `trace collect --profile gc-verbose` records what makes it exact.\n");
   if (shown_row(stats, 0))
     print("\n%7s %12s %3s  %-17s %-10s %9s %10s %9s %12s\n", "GC", "Time ms", "Gen", "Reason",
           "Kind", "Pause ms", "Before MB", "After MB", "Promoted MB");

@@ -24,9 +24,10 @@ typedef struct ds_gc_collection {
   uint64_t heap_before;
   uint64_t heap_after;
   uint64_t promoted;
-  /* Since the collection before. For the trace's first, what allocation events add up to, if the
-   * trace has them. */
-  uint64_t allocated;
+  uint64_t allocated; /* Since the collection that ended before it. */
+  /* Without allocation events (level 5), the first collection has 0 there, and those around a
+   * background one an estimate. */
+  bool allocated_is_rough;
 } ds_gc_collection;
 
 typedef struct ds_gc_totals {
@@ -38,6 +39,7 @@ typedef struct ds_gc_totals {
   uint64_t allocated;
   uint64_t promoted;
   uint64_t peak_heap;
+  bool allocated_is_rough; /* That of any of them is. */
 } ds_gc_totals;
 
 enum {

@@ -24,13 +24,17 @@ enum {
   AREAS = 3
 };
 
+static const char *const kinds[] = {"blocking", "background", "foreground"};
+
 typedef struct row {
   ds_gc_collection facts;
   bool background;
+  bool overlaps; /* It is a background collection, or runs during one. */
   bool stopped;
   bool has_sizes;
   bool resumed;
-  uint32_t heaps; /* How many histories it has. */
+  uint32_t heaps;  /* How many histories it has. */
+  size_t previous; /* The row that got its histories last before this one, or NONE. */
   uint64_t objects_before[AREAS];
   uint64_t objects_after[AREAS];
   uint64_t sampled[AREAS]; /* By allocation events, since the collection before. */
@@ -53,8 +57,10 @@ struct ds_gc_stats {
   suspension for_background;
   size_t background; /* The latest of each sort, or NONE. */
   size_t stopped;
+  size_t measured;
   uint64_t sampled[AREAS];
   ds_gc_totals totals[DS_GC_ALL_GENERATIONS + 1];
+  bool has_samples;
   bool finished;
   bool failed;
 };
@@ -65,7 +71,7 @@ ds_status ds_gc_stats_new(ds_gc_stats **stats, ds_error *error) {
   *stats = calloc(1, sizeof **stats);
   if (!*stats)
     return ds__no_memory(error);
-  (*stats)->background = (*stats)->stopped = NONE;
+  (*stats)->background = (*stats)->stopped = (*stats)->measured = NONE;
   return DS_OK;
 }
 
@@ -114,7 +120,7 @@ static void on_restart(ds_gc_stats *stats, suspension *pause, const ds_event *ev
 }
 
 static void describe(ds_gc_collection *facts, uint64_t reason, uint64_t kind) {
-  static const char *const kinds[] = {"blocking", "background", "foreground"};
+
   static const struct {
     const char *name;
     bool induced;
@@ -165,10 +171,12 @@ static bool on_start(ds_gc_stats *stats, const ds_event *event) {
   *added = (row){.facts = {.index = (uint32_t)number(event, "Count"),
                            .generation = (uint32_t)generation,
                            .time = event->time},
-                 .background = number(event, "Type") == BACKGROUND};
+                 .background = number(event, "Type") == BACKGROUND,
+                 .previous = NONE};
   describe(&added->facts, number(event, "Reason"), number(event, "Type"));
   if (added->background)
     stats->background = pause->row;
+  added->overlaps = running_background(stats) != NULL;
   return true;
 }
 
@@ -182,6 +190,12 @@ static void on_stop(ds_gc_stats *stats, const ds_event *event) {
       ended->facts.duration = elapsed(ended->facts.time, event->time);
       stats->stopped = candidates[i];
     }
+  }
+  /* The runtime may announce a background collection, and then run all of it in the first pause. */
+  row *ended = row_at(stats, stats->stopped);
+  if (ended && ended->background && !ended->resumed) {
+    ended->background = ended->overlaps = false;
+    ended->facts.kind = kinds[0];
   }
 }
 
@@ -215,10 +229,15 @@ static uint64_t used(const ds_value *generation, const char *size, const char *l
 static void on_history(ds_gc_stats *stats, const ds_event *event) {
   static const uint32_t generation_of[AREAS] = {0, 3, 4};
   row *owner = stats->for_collection.active ? row_at(stats, stats->for_collection.row) : NULL;
+  /* With the server collector, a background one's histories follow its stop. */
   if (!owner)
-    owner = running_background(stats);
+    owner = row_at(stats, stats->background);
   if (!owner)
     return;
+  if (owner->heaps == 0) {
+    owner->previous = stats->measured;
+    stats->measured = (size_t)(owner - stats->rows);
+  }
   const ds_value *generations = ds_event_field(event, "Values");
   owner->heaps++;
   for (uint32_t i = 0; i < ds_value_count(generations); i++)
@@ -236,6 +255,7 @@ static void on_history(ds_gc_stats *stats, const ds_event *event) {
 static void on_allocation(ds_gc_stats *stats, const ds_event *event) {
   uint64_t area = number(event, "AllocationKind");
   uint64_t amount = number(event, "AllocationAmount64");
+  stats->has_samples = true;
   if (area < AREAS)
     stats->sampled[area] += amount != 0 ? amount : number(event, "AllocationAmount");
 }
@@ -279,11 +299,15 @@ ds_flow ds_gc_stats_add(void *user, const ds_event *event) {
   return stats->failed ? DS_ABORT : DS_CONTINUE;
 }
 
-/* What an area held at the start, less what the collection before left in it. */
-static uint64_t allocated_in(size_t area, const row *current, const row *previous) {
-  if (!previous || previous->heaps == 0 || current->heaps == 0 ||
-      (current->background && area == SMALL_OBJECTS))
-    return current->sampled[area];
+/* What an area held, less what the collection that ended before left in it. The program goes on
+ * allocating during a background collection, whose sizes then give only an estimate. */
+static uint64_t growth(size_t area, const row *previous, const row *current) {
+  /* A collection that ran inside this one has counted its small objects. */
+  if (area == SMALL_OBJECTS && previous > current)
+    return 0;
+  /* It leaves no small objects: those that it reports are new, and are still here. */
+  if (previous->background && area == SMALL_OBJECTS)
+    return current->objects_before[area];
   uint64_t left = previous->objects_after[area];
   /* A collection of generation 0 may leave the sizes of the others out. */
   if (left == 0 && area != SMALL_OBJECTS && previous->facts.generation == 0)
@@ -298,6 +322,7 @@ static void add_to_totals(ds_gc_totals *totals, const ds_gc_collection *facts, u
   totals->mean_pause = totals->total_pause / (int64_t)totals->count;
   totals->max_pause = facts->pause > totals->max_pause ? facts->pause : totals->max_pause;
   totals->allocated += facts->allocated;
+  totals->allocated_is_rough |= facts->allocated_is_rough;
   totals->promoted += facts->promoted;
   totals->peak_heap = peak > totals->peak_heap ? peak : totals->peak_heap;
 }
@@ -313,13 +338,19 @@ static uint64_t peak_during(const row *current, const row *end) {
   return peak;
 }
 
-ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error) {
+static void find_allocated(const ds_gc_stats *stats, row *current) {
+  const row *previous = row_at(stats, current->previous);
+  bool exact = previous && !previous->overlaps && !current->overlaps;
+  current->facts.allocated_is_rough = !exact && !stats->has_samples;
+  for (size_t area = 0; area < AREAS; area++)
+    current->facts.allocated += previous && (exact || !stats->has_samples)
+                                    ? growth(area, previous, current)
+                                    : current->sampled[area];
+}
+
+static void keep_whole_rows(ds_gc_stats *stats) {
   size_t kept = 0;
-  for (size_t i = 0; !stats->finished && i < stats->count; i++)
-    for (size_t area = 0; area < AREAS; area++)
-      stats->rows[i].facts.allocated +=
-          allocated_in(area, &stats->rows[i], i > 0 ? &stats->rows[i - 1] : NULL);
-  for (size_t i = 0; !stats->finished && i < stats->count; i++) {
+  for (size_t i = 0; i < stats->count; i++) {
     const row *current = &stats->rows[i];
     if (!current->has_sizes || !current->resumed)
       continue;
@@ -328,7 +359,15 @@ ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error) {
     add_to_totals(&stats->totals[DS_GC_ALL_GENERATIONS], &current->facts, peak);
     stats->rows[kept++] = *current;
   }
-  stats->count = stats->finished ? stats->count : kept;
+  stats->count = kept;
+}
+
+ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error) {
+  if (!stats->finished) {
+    for (size_t i = 0; i < stats->count; i++)
+      find_allocated(stats, &stats->rows[i]);
+    keep_whole_rows(stats);
+  }
   stats->finished = true;
   return stats->failed ? ds__no_memory(error) : DS_OK;
 }
