@@ -99,7 +99,8 @@ typedef struct ds_heap_paths ds_heap_paths;
 /* The objects whose shortest way from a root leads through the same types. */
 typedef struct ds_heap_path {
   /* The type itself first, then what holds it, and last a root such as "[static vars]". A stretch
-   * of up to four types that repeats, as in a linked list, appears once. */
+   * of up to four types that repeats, as in a linked list, appears once. Past 200 steps, "[...]"
+   * stands for the middle. */
   const char *const *steps;
   size_t depth;
   uint64_t count;

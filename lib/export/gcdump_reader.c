@@ -266,9 +266,10 @@ static ds_status take_details(reader *self, ds_error *error) {
   return self->cursor.failed ? damaged(error, "its details run past the end") : status;
 }
 
-/* The last four bytes give the offset of the four before them. */
+/* The last four bytes give the offset of the four before them, which give that of a table. */
 static bool has_trailer(const uint8_t *data, size_t size) {
-  return ds__load_u32(data + size - 4) == (uint32_t)(size - 8);
+  return ds__load_u32(data + size - 4) == (uint32_t)(size - 8) &&
+         ds__load_u32(data + size - 8) != 0;
 }
 
 static ds_status take_file(reader *self, const uint8_t *data, size_t size, ds_error *error) {

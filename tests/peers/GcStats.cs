@@ -26,6 +26,9 @@ bool HasAllocation(TraceGC gc) => gc != all[0] &&
 // It drops the histories of the server's background collections, and guesses their sizes.
 bool HasSizes(TraceGC gc) => gc.PerHeapHistories.Count > 0;
 
+// It takes a background collection to end too soon, and may miss the last foreground one in it.
+bool HasPeak(int generation) => generation < 2 || all.All(gc => gc.Type != GCType.ForegroundGC);
+
 // Its own count misses GC.Collect() with compacting, and the aggressive mode.
 bool IsInduced(TraceGC gc) => (int)gc.Reason is 1 or 7 or 10 or 17;
 
@@ -45,7 +48,7 @@ var generations = rollUp.Select((totals, generation) =>
         total_pause_ms = If(hasPauses, totals.TotalPauseTimeMSec),
         allocated_mb = If(own.All(HasAllocation), totals.TotalAllocatedMB),
         promoted_mb = totals.TotalPromotedMB,
-        peak_heap_mb = If(own.All(HasSizes), totals.MaxSizePeakMB)
+        peak_heap_mb = If(own.All(HasSizes) && HasPeak(generation), totals.MaxSizePeakMB)
     };
 });
 

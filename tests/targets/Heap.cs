@@ -76,6 +76,9 @@ static class Heap
             case "busy":
                 new Thread(() => { for (; ; GC.Collect()) Churn(1); }) { IsBackground = true }.Start();
                 break;
+            case "exit":
+                Environment.Exit(0);
+                break;
             case "allocated":
                 return GC.GetTotalAllocatedBytes(precise: true).ToString();
             case "collections":
