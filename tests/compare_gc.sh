@@ -5,7 +5,7 @@
 set -euo pipefail
 shopt -s nullglob
 dsctl=${1:?usage: tests/compare_gc.sh DSCTL DIRECTORY}
-directory=${2:?usage: tests/compare_gc.sh DSCTL DIRECTORY}
+folder=${2:?usage: tests/compare_gc.sh DSCTL DIRECTORY}
 # shellcheck source=scripts/dotnet.sh
 . "$(dirname "$0")/../scripts/dotnet.sh"
 work=$(mktemp -d)
@@ -24,8 +24,8 @@ differences='
     end'
 
 failed=0
-traces=("$directory"/*.nettrace "$directory"/*.nettrace.gz)
-[ ${#traces[@]} -gt 0 ] || { echo "There is no trace in $directory." >&2; exit 1; }
+traces=("$folder"/*.nettrace "$folder"/*.nettrace.gz)
+[ ${#traces[@]} -gt 0 ] || { echo "There is no trace in $folder." >&2; exit 1; }
 for trace in "${traces[@]}"; do
   gzip -dcf "$trace" >"$work/trace.nettrace"
   "$dsctl" trace report "$trace" gc --json >"$work/ours.json" 2>"$work/notes" || cat "$work/notes"

@@ -123,7 +123,7 @@ ds_status ds_heap_read(const char *path, const ds_heap_options *options, ds_heap
     status = ds__input_open(path, &input, error);
   if (status == DS_OK) {
     status = read_either(input, settings.counts_only, &read, error);
-    if (status == DS_OK)
+    if (read)
       status = ds__heap_deliver(read, output, heap, error);
     /* Failures of input and output name their file already. */
     if (status != DS_OK && status != DS_ERROR_IO && error)

@@ -13,7 +13,7 @@ static int collect(ds_client *client) {
 static int run(char **operands, int count) {
   (void)operands;
   (void)count;
-  return !path || may_write_binary(path) ? with_target(collect) : EXIT_USAGE;
+  return !path || may_write_binary(path) ? with_running_target(collect) : EXIT_USAGE;
 }
 
 static const flag flags[] = {{"-o, --output", "FILE", parse_text, &path,

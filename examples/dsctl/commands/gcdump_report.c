@@ -46,7 +46,7 @@ static int run(char **operands, int count) {
   if ((count == 1) == has_target())
     return usage_error("name either a file or a target, such as -p PID");
   if (count == 0)
-    return with_target(report_process);
+    return with_running_target(report_process);
   ds_heap *heap;
   int exit_code = read_heap(operands[0], NULL, false, &heap);
   return show(exit_code, heap);
