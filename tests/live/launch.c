@@ -170,8 +170,8 @@ TEST(the_library_launches_signals_and_waits) {
   ds_client_free(client);
 }
 
-static void note_success(void *user, const ds_error *outcome) {
-  *(bool *)user = outcome->status == DS_OK;
+static void note_success(void *user, const ds_error *result) {
+  *(bool *)user = result->status == DS_OK;
 }
 
 /* The stages end with the runtime dialling, having its variable restored, and being accepted. */

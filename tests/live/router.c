@@ -198,9 +198,9 @@ typedef struct errand {
   ds_status status;
 } errand;
 
-static void on_answered(void *user, const ds_error *outcome) {
+static void on_answered(void *user, const ds_error *result) {
   errand *self = user;
-  self->status = outcome->status;
+  self->status = result->status;
   if (self->loop)
     ds_loop_interrupt(self->loop, DS_STOP);
 }
@@ -266,8 +266,8 @@ TEST(any_allocation_may_fail) {
   assert_int_equal(count_descriptors(getpid()), descriptors);
 }
 
-static void keep_status(void *user, const ds_error *outcome) {
-  *(ds_status *)user = outcome->status;
+static void keep_status(void *user, const ds_error *result) {
+  *(ds_status *)user = result->status;
 }
 
 TEST(it_can_be_cancelled_at_every_stage) {
@@ -289,8 +289,8 @@ TEST(it_can_be_cancelled_at_every_stage) {
                                  .runtime_address = address,
                                  .dial_tool = true,
                                  .dial_runtime = true};
-    ds_status outcome = DS_ERROR_STATE;
-    ds_call call = {.size = sizeof call, .done = keep_status, .user = &outcome};
+    ds_status ending = DS_ERROR_STATE;
+    ds_call call = {.size = sizeof call, .done = keep_status, .user = &ending};
     assert_ok(ds_route(self.loop, &options, &call, &last_error));
     for (int i = 0; i < turns && !self.info; i++)
       uv_run(&uv, UV_RUN_ONCE);
@@ -302,7 +302,7 @@ TEST(it_can_be_cancelled_at_every_stage) {
     ds_listener_free(self.tool);
     uv_run(&uv, UV_RUN_DEFAULT);
     ds_info_free(self.info);
-    assert_true(outcome == DS_ERROR_CANCELLED || (outcome == DS_OK && self.info));
+    assert_true(ending == DS_ERROR_CANCELLED || (ending == DS_OK && self.info));
     assert_int_equal(uv_loop_close(&uv), 0);
   }
 }
