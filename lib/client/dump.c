@@ -112,14 +112,17 @@ static void check_whole(dump *self, uv_file file) {
 static void collect_files(dump *self) {
   ds_op *op = &self->task.op;
   char cause[128];
+  const char *advice =
+      ds__client_local_pid(self->task.client) != 0
+          ? "createdump crashed or was killed. If the runtime is suspended at start-up, take a "
+            "full dump"
+          : "if it has files of its own, the dump is there, so write to a directory that you share";
   for (size_t i = 0; i < self->file_count && !op->finished; i++) {
     int result = open_written(self, &self->files[i]);
     if (result != 0)
-      ds__op_fail(
-          op, result == UV_ENOMEM ? DS_ERROR_MEMORY : DS_ERROR_DAMAGED,
-          "the runtime answered OK, but its %.500s cannot be read from here (%s); if it has "
-          "files of its own, the dump is there, so write to a directory that you share",
-          self->files[i].written, uv_strerror_r(result, cause, sizeof cause));
+      ds__op_fail(op, result == UV_ENOMEM ? DS_ERROR_MEMORY : DS_ERROR_DAMAGED,
+                  "the runtime answered OK, but its %.500s cannot be read from here (%s); %s",
+                  self->files[i].written, uv_strerror_r(result, cause, sizeof cause), advice);
   }
   if (!op->finished)
     check_whole(self, self->files[0].source);
