@@ -52,3 +52,9 @@ ds_status ds__os_fail_not_dotnet(uint32_t pid, ds_error *error) {
                   "or has diagnostics switched off; list the .NET processes to find the right pid",
                   pid);
 }
+
+/* createdump takes the name as a template. */
+void ds__os_put_dump_path(ds__buffer *buffer, const char *path) {
+  for (; *path; path++)
+    ds__put(buffer, *path == '%' ? "%%" : path, *path == '%' ? 2 : 1);
+}

@@ -72,9 +72,3 @@ const char *ds__os_base_name(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
 }
-
-/* createdump takes the name as a template. */
-void ds__os_put_dump_path(ds__buffer *buffer, const char *path) {
-  for (; *path; path++)
-    ds__put(buffer, *path == '%' ? "%%" : path, *path == '%' ? 2 : 1);
-}

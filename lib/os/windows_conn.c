@@ -97,14 +97,11 @@ static ds__conn *create(uv_loop_t *loop, uv_handle_type type) {
   ds__conn *conn = calloc(1, sizeof *conn);
   if (!conn)
     return NULL;
-  /* None of these can fail, as they make no system object. */
-  if (type == UV_TCP) {
+  /* These make no system object, and cannot fail. */
+  if (type == UV_TCP)
     uv_tcp_init(loop, &conn->uv.tcp);
-    uv_tcp_nodelay(&conn->uv.tcp, true);
-    uv_tcp_keepalive(&conn->uv.tcp, true, KEEPALIVE_SECONDS);
-  } else {
+  else
     uv_pipe_init(loop, &conn->uv.pipe, false);
-  }
   uv_timer_init(loop, &conn->end_timer);
   conn->uv.handle.data = conn->end_timer.data = conn;
   return conn;
@@ -154,8 +151,17 @@ int ds__conn_dial(uv_loop_t *loop, const char *address, ds__conn **conn) {
   return UV_ECONNREFUSED;
 }
 
+/* Sends small writes at once, and lets a peer that has vanished be noticed. */
+static void tune_tcp(ds__conn *conn) {
+  uv_tcp_nodelay(&conn->uv.tcp, true);
+  uv_tcp_keepalive(&conn->uv.tcp, true, KEEPALIVE_SECONDS);
+}
+
 static void on_connected(uv_connect_t *request, int result) {
-  notify(&((ds__conn *)request->handle->data)->writer, result);
+  ds__conn *conn = request->handle->data;
+  if (result == 0 && conn->writer.done)
+    tune_tcp(conn);
+  notify(&conn->writer, result);
 }
 
 int ds__conn_dial_tcp(uv_loop_t *loop, const struct sockaddr *address, ds__conn **conn,
@@ -170,7 +176,10 @@ int ds__conn_dial_tcp(uv_loop_t *loop, const struct sockaddr *address, ds__conn 
 
 int ds__conn_accept_tcp(uv_stream_t *server, ds__conn **conn) {
   ds__conn *made = create(server->loop, UV_TCP);
-  return conclude(made, made ? uv_accept(server, &made->uv.stream) : UV_ENOMEM, conn);
+  int result = made ? uv_accept(server, &made->uv.stream) : UV_ENOMEM;
+  if (result == 0)
+    tune_tcp(made);
+  return conclude(made, result, conn);
 }
 
 void ds__conn_read(ds__conn *conn, void *data, size_t capacity, ds__conn_cb done, void *user) {

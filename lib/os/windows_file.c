@@ -166,7 +166,3 @@ int ds__os_remove_as(uint32_t pid, const char *path) {
     CloseHandle(handle);
   return result;
 }
-
-void ds__os_put_dump_path(ds__buffer *buffer, const char *path) {
-  ds__put_text(buffer, path);
-}

@@ -75,11 +75,34 @@ static void put_argument(ds__buffer *arguments, const wchar_t *argument) {
   ds__put_utf8(arguments, (const uint8_t *)argument, wcslen(argument) + 1);
 }
 
+/* This needs the fewest rights. */
+static bool ask_command_line(HANDLE process, command_line *line) {
+  return NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_CLASS, line,
+                                   sizeof *line - sizeof(wchar_t), NULL) >= 0;
+}
+
+static bool peek_command_line(uint32_t pid, command_line *line) {
+  HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_VM_READ, false, pid);
+  if (!process)
+    return false;
+  PROCESS_BASIC_INFORMATION basics;
+  PEB block;
+  RTL_USER_PROCESS_PARAMETERS given;
+  bool read = NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics,
+                                        NULL) >= 0 &&
+              ReadProcessMemory(process, basics.PebBaseAddress, &block, sizeof block, NULL) &&
+              ReadProcessMemory(process, block.ProcessParameters, &given, sizeof given, NULL) &&
+              ReadProcessMemory(process, given.CommandLine.Buffer, line->text,
+                                given.CommandLine.Length, NULL);
+  line->header.Buffer = line->text;
+  CloseHandle(process);
+  return read;
+}
+
 /* If the command line is closed to us, the program's name will do. */
 static int read_arguments(HANDLE process, command_line *line, ds__buffer *arguments) {
-  NTSTATUS status = NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_CLASS, line,
-                                              sizeof *line - sizeof(wchar_t), NULL);
-  if (status < 0 || line->header.Length == 0) {
+  bool known = ask_command_line(process, line) || peek_command_line(GetProcessId(process), line);
+  if (!known || !line->header.Buffer || line->header.Buffer[0] == L'\0') {
     if (!QueryFullProcessImageNameW(process, 0, line->text, &(DWORD){LONGEST_TEXT}))
       return ds__windows_error();
     put_argument(arguments, line->text);
