@@ -5,7 +5,7 @@
 # the bytes arriving 1, 7 and 4,096 at a time.
 set -euo pipefail
 usage="usage: tests/compare-traces.sh BUILD DIRECTORY"
-build=${1:?$usage} directory=${2:?$usage}
+build=${1:?$usage} folder=${2:?$usage}
 tests=$(dirname "$0")
 "$tests/peers.sh" Decode >&2
 # shellcheck source=scripts/dotnet.sh
@@ -15,7 +15,7 @@ trap 'rm -f "$trace"' EXIT
 
 failed=0
 shopt -s nullglob
-for path in "$directory"/*.nettrace "$directory"/*.nettrace.gz; do
+for path in "$folder"/*.nettrace "$folder"/*.nettrace.gz; do
   gzip -dcf "$path" >"$trace"
   result=$("$build/bin/dsctl" trace events "$path" --json |
     DOTNET_ROOT=$(sdk_root) "$cache/peers/Decode/Decode" compare "$trace") || failed=1

@@ -157,6 +157,7 @@ static void take_guid(ds__cursor *cursor, uint8_t guid[DS__GUID_SIZE]) {
 
 static void read_label(ds__cursor *cursor, unsigned label, ds__labels *labels) {
   ds__overrides *overrides = &labels->overrides;
+  overrides->any |= label >= LABEL_OPCODE;
   switch (label) {
   case LABEL_ACTIVITY:
     take_guid(cursor, labels->activity_id);

@@ -12,7 +12,7 @@ enum {
 
 #define DS__UNIX_EPOCH UINT64_C(116444736000000000)
 
-uint64_t ds__date_read(const uint8_t date[DS__DATE_SIZE]);
+uint64_t ds__date_read(const uint8_t bytes[DS__DATE_SIZE]);
 void ds__put_date(ds__buffer *buffer, uint64_t moment);
 
 /* Writes ISO 8601, such as "2024-02-29T23:59:59.1234567Z". */

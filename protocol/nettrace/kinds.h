@@ -14,7 +14,7 @@ enum {
 typedef struct ds__overrides {
   uint64_t keywords;
   uint8_t opcode, level, version;
-  bool has_keywords, has_opcode, has_level, has_version, unused;
+  bool has_keywords, has_opcode, has_level, has_version, any;
 } ds__overrides;
 
 typedef struct ds__kind {

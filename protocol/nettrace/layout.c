@@ -44,6 +44,7 @@ static const struct {
     [DS__ABSOLUTE_ARRAY] = {DS_TYPE_ARRAY, 0},
     [DS__BOOL8] = {DS_TYPE_BOOL, 1},
     [DS__COUNTED_ARRAY] = {DS_TYPE_ARRAY, 0},
+    [DS__OMISSIBLE_STRING] = {DS_TYPE_STRING, 0},
 };
 
 uint32_t ds__code_size(ds__code code) {

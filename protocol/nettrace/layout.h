@@ -7,7 +7,7 @@
 
 #include <dsclient/events.h>
 
-/* The format's type codes, and one that only built-in layouts use. */
+/* The format's type codes, and two that only built-in layouts use. */
 typedef enum ds__code {
   DS__STRUCT = 1,
   DS__BOOL32 = 3,
@@ -35,7 +35,8 @@ typedef enum ds__code {
   DS__ABSOLUTE_ARRAY = 25,
   DS__BOOL8 = 26,
   DS__LAST_STREAM_CODE = DS__BOOL8,
-  DS__COUNTED_ARRAY = 27 /* An earlier member of the same struct has the count. */
+  DS__COUNTED_ARRAY = 27,   /* An earlier member of the same struct has the count. */
+  DS__OMISSIBLE_STRING = 28 /* Absent if only `count` bytes are left, for the fields after it. */
 } ds__code;
 
 enum {

@@ -120,7 +120,9 @@ static bool read_value(ds__values *values, const ds__field *field, size_t slot, 
   *value = (ds_value){field, cursor->at, field->size, 0, 0};
   switch (field->code) {
   case DS__STRING:
-    value->size = (uint32_t)(2 * ds__take_terminated_utf16(cursor));
+  case DS__OMISSIBLE_STRING:
+    if (field->code == DS__STRING || cursor->left != field->count)
+      value->size = (uint32_t)(2 * ds__take_terminated_utf16(cursor));
     return !cursor->failed;
   case DS__STRUCT:
     return read_struct(values, field, slot, cursor);

@@ -47,6 +47,8 @@ static ds_status apply_labels(ds_decoder *decoder, uint32_t id, ds__event *lent)
     return id == 0 ? DS_OK : DS_ERROR_DAMAGED;
   lent->event.activity_id = labels->activity_id;
   lent->event.related_activity_id = labels->related_activity_id;
+  if (!labels->overrides.any)
+    return DS_OK;
   ds_status status = DS_OK;
   if (labels->last_base != lent->kind) {
     labels->last_base = lent->kind;

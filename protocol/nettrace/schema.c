@@ -41,9 +41,11 @@ static ds__code code_of(const compiler *self, ds__span type) {
   static const struct {
     const char *word;
     ds__code code;
-  } types[] = {{"u8", DS__U8},       {"u16", DS__U16},   {"u32", DS__U32},
-               {"u64", DS__U64},     {"i32", DS__I32},   {"f64", DS__DOUBLE},
-               {"bool", DS__BOOL32}, {"guid", DS__GUID}, {"str", DS__STRING}};
+  } types[] = {{"u8", DS__U8},       {"u16", DS__U16},
+               {"u32", DS__U32},     {"u64", DS__U64},
+               {"i32", DS__I32},     {"f64", DS__DOUBLE},
+               {"bool", DS__BOOL32}, {"guid", DS__GUID},
+               {"str", DS__STRING},  {"str?", DS__OMISSIBLE_STRING}};
   if (ds__span_is(type, "ptr"))
     return self->pointer_size == 4 ? DS__U32 : DS__U64;
   for (size_t i = 0; i < DS__COUNT(types); i++)
@@ -119,8 +121,14 @@ static bool compile_struct(compiler *self, size_t name_offset) {
 bool ds__schema_compile(const char *source, uint32_t pointer_size, ds__layout *layout,
                         ds__buffer *names) {
   compiler self = {ds__span_of(source), pointer_size, layout, names};
-  if (compile_struct(&self, 0))
-    return true;
-  ds__layout_free(layout);
-  return false;
+  if (!compile_struct(&self, 0)) {
+    ds__layout_free(layout);
+    return false;
+  }
+  for (uint32_t i = layout->count, bytes_after = 0; i-- > 0;) {
+    if (layout->fields[i].code == DS__OMISSIBLE_STRING)
+      layout->fields[i].count = bytes_after;
+    bytes_after += ds__code_size(layout->fields[i].code);
+  }
+  return true;
 }

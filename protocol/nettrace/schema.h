@@ -7,6 +7,8 @@
 /* A layout is a list of members, separated by spaces:
  *
  *   Name:TYPE         u8, u16, u32, u64, i32, f64, bool (4 bytes), ptr, guid or str
+ *   Name:str?         a string that runtimes before .NET 6 leave out if it is null; only fields of
+ *                     fixed size may follow
  *   Name:{ ... }      a struct
  *   Name[Count]:TYPE  an array, counted by an earlier member; with [], by a 16-bit prefix
  *   |                 older versions of the event end here */

@@ -166,7 +166,7 @@ const ds__schema ds__schemas[] = {
 
     /* Exceptions */
     {DS_EVENT_EXCEPTION_START, 0, "Exception/Start",
-     "| ExceptionType:str ExceptionMessage:str ExceptionEIP:ptr ExceptionHRESULT:u32 "
+     "| ExceptionType:str ExceptionMessage:str? ExceptionEIP:ptr ExceptionHRESULT:u32 "
      "ExceptionFlags:u16 " CLR},
     {DS_EVENT_EXCEPTION_STOP, 0, "Exception/Stop", ""},
     {DS_EVENT_EXCEPTION_CATCH_START, 0, "ExceptionCatch/Start", HANDLER},

@@ -111,6 +111,7 @@ TEST(fields_are_right_or_marked_undecoded) {
                   "\"time\":\"2024-02-29T23:59:58.1230000Z\"}");
   assert_contains(fields_of("Emitter-Described", "Written"),
                   "{\"flag\":true,\"price\":12.5,\"inner\":{\"text\":\"deep\"}}");
+  assert_contains(fields_of(DS_RUNTIME_PROVIDER, "Exception/Start"), "TimeZoneNotFoundException");
   assert_contains(fields_of("Emitter-Described", "Lists"),
                   runtime_major >= 5 ? "{\"numbers\":[1,-2],\"flags\":[true,false,true]}"
                                      : "\"undecoded\":true");

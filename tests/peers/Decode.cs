@@ -112,6 +112,8 @@ class Comparison
         Expect(GuidOf(json, "activity_id") == theirs.ActivityID, $"{where} activity", json, theirs.ActivityID);
         Expect(GuidOf(json, "related_activity_id") == theirs.RelatedActivityID, $"{where} related", json, theirs.RelatedActivityID);
         if (key is (Runtime, 39, _) || Excused.Contains(where)) return;
+        // It reads past a null message, which runtimes before .NET 6 leave out.
+        if (theirs is ExceptionTraceData thrown && thrown.EventDataLength <= 2 * thrown.ExceptionType.Length + 18) return;
         if (theirs.EventName.StartsWith("EventID("))
         {
             unmatched.Add(name == "" ? $"{where}{theirs.ID}" : where);

@@ -134,6 +134,8 @@ static class Emitter
         var thread = new Thread(() => Faults(20));
         thread.Start();
         thread.Join();
+        try { throw new TimeZoneNotFoundException(); } // Its message is null.
+        catch (TimeZoneNotFoundException) { }
         var kept = Enumerable.Range(0, 300).Select(i => new byte[i * 500]).ToList();
         var handle = GCHandle.Alloc(kept[1], GCHandleType.Pinned);
         GC.AddMemoryPressure(1000);

@@ -145,6 +145,9 @@ TEST(built_in_layouts_follow_version_and_pointer_size) {
                 .pointer_size = 4, 19, RUNTIME, NULL,
                 {"00000000 02000000 0000 10000000 00000000 20000000 01000000",
                  "00000000 ffffffff 0000 10000000 00000000"});
+  assert_fields("{'ExceptionType':'E','ExceptionMessage':'','ExceptionEIP':1,'ExceptionHRESULT':2,"
+                "'ExceptionFlags':16,'ClrInstanceID':0}",
+                .id = 80, RUNTIME, NULL, {"45000000 0100000000000000 02000000 1000 0000"});
   assert_fields("null", .id = 204, RUNTIME, NULL, {"0000"}); /* Too old a version. */
 }
 
