@@ -1,5 +1,9 @@
-/* Watching counters: learns the runtime's version, then runs one session for both kinds of source.
- */
+/* Watching counters: learns the runtime's version, then runs a session for each kind of source.
+ *
+ * They cannot be one session. A runtime that is switching its Meters on holds a lock and needs
+ * ArrayPool, while the first report of an EventCounter initialises ArrayPool and needs that lock.
+ * If the two meet, the process's diagnostic port and every user of ArrayPool hang for good. So the
+ * Meters' session goes first: a client's requests are served one at a time, in order. */
 #include "lib/analysis/counter_reader.h"
 #include "lib/client/task.h"
 #include "lib/file/file.h"
@@ -27,15 +31,33 @@ enum {
   HAS_METER_PATTERNS = 10
 };
 
-typedef struct watch {
+typedef enum source {
+  METERS,
+  EVENT_COUNTERS,
+  STAND_IN, /* The runtime's EventCounters, where its Meter has been left out of a program. */
+  SOURCE_COUNT
+} source;
+
+typedef struct watch watch;
+
+typedef struct session {
+  watch *parent;
+  ds_op *op;
+  bool is_first; /* It has the duration, and its outcome is the operation's. */
+  bool retired;  /* It was stopped for having nothing left to give. */
+} session;
+
+struct watch {
   ds__task task;
   ds__counter_reader reader;
   char client_id[DS__GUID_TEXT_SIZE];
-  ds_op *session;
+  session sessions[SOURCE_COUNT];
+  unsigned running;
+  bool stopping;
   bool paused;
   bool flush_due;
   uint64_t silence_at; /* 0 once that has been looked into. */
-} watch;
+};
 
 static ds_status read_options(const ds_counters_options *given, ds__counter_reader *reader,
                               ds_error *error) {
@@ -73,6 +95,26 @@ static bool may_be_meter(const watch *self, const ds__counter_choice *choice) {
   return !choice->no_meters && self->task.runtime_major != DS__BEFORE_6 &&
          !(is_before(self, HAS_RUNTIME_METER) &&
            strcmp(choice->provider, DS__RUNTIME_COUNTERS) == 0);
+}
+
+/* Which session is to ask for the entry's EventCounters, if any. */
+static source counters_source(const watch *self, const ds__counter_choice *choice) {
+  if (choice->is_pattern || choice->has_meter)
+    return SOURCE_COUNT;
+  bool expects_meter = self->task.runtime_major >= HAS_RUNTIME_METER && !choice->no_meters &&
+                       !choice->name && strcmp(choice->provider, DS__RUNTIME_COUNTERS) == 0;
+  return expects_meter ? STAND_IN : EVENT_COUNTERS;
+}
+
+static bool is_asked_of(const watch *self, const ds__counter_choice *choice, source which) {
+  return which == METERS ? may_be_meter(self, choice) : counters_source(self, choice) == which;
+}
+
+static bool is_needed(const watch *self, source which) {
+  for (size_t i = 0; i < self->reader.list.count; i++)
+    if (is_asked_of(self, &self->reader.list.choices[i], which))
+      return true;
+  return false;
 }
 
 /* The runtime reads this in the target's culture, where "0.5" may be five. */
@@ -115,33 +157,49 @@ static ds_status ask_for_event_counters(const char *provider, const char *interv
              : status;
 }
 
-static ds_status choose_providers(watch *self, ds_providers *set, ds_error *error) {
+static ds_status choose_providers(watch *self, source which, ds_providers *set, ds_error *error) {
   char interval[DS__NUMBER_SIZE];
   format_interval(self->reader.options.interval_ms, interval);
   ds__buffer meters = {0};
   ds_status status = DS_OK;
   for (size_t i = 0; status == DS_OK && i < self->reader.list.count; i++) {
     const ds__counter_choice *choice = &self->reader.list.choices[i];
-    if (!choice->is_pattern)
-      status = ask_for_event_counters(choice->provider, interval, set, error);
-    else if (is_before(self, HAS_METER_PATTERNS))
+    if (choice->is_pattern && is_before(self, HAS_METER_PATTERNS))
       status = ds__fail(error, DS_ERROR_OLD_RUNTIME,
                         "\"%.200s\" needs .NET 10; name each Meter in full", choice->provider);
-    if (may_be_meter(self, choice))
+    else if (is_asked_of(self, choice, which) && which != METERS)
+      status = ask_for_event_counters(choice->provider, interval, set, error);
+    else if (is_asked_of(self, choice, which))
       ds__put_format(&meters, "%s%s%s%s", meters.size > 0 ? "," : "", choice->provider,
                      choice->name ? "\\" : "", choice->name ? choice->name : "");
   }
-  if (status == DS_OK && !ds__buffer_text(&meters))
-    status = ds__no_memory(error);
-  if (status == DS_OK && meters.size > 0)
-    status = ask_for_meters(self, (const char *)meters.data, interval, set, error);
+  if (status == DS_OK && which == METERS)
+    status = ds__buffer_text(&meters)
+                 ? ask_for_meters(self, (const char *)meters.data, interval, set, error)
+                 : ds__no_memory(error);
   ds__buffer_free(&meters);
   return status;
 }
 
-static ds_flow flow_of(const watch *self) {
+static void end_sessions(watch *self, void (*how)(ds_op *op)) {
+  self->stopping = true;
+  for (size_t i = 0; i < SOURCE_COUNT; i++)
+    how(self->sessions[i].op);
+}
+
+/* Acts on what the reader has come to know. */
+static void react(watch *self) {
   const ds__counter_reader *reader = &self->reader;
-  return reader->failure.status != DS_OK && reader->wish == DS_CONTINUE ? DS_STOP : reader->wish;
+  if (reader->wish == DS_ABORT)
+    end_sessions(self, ds_op_cancel);
+  else if (!self->stopping && (reader->wish == DS_STOP || reader->failure.status != DS_OK))
+    end_sessions(self, ds_op_stop);
+  session *counters = &self->sessions[EVENT_COUNTERS];
+  if (counters->op && !counters->retired && !reader->collecting && reader->round > 0 &&
+      !is_needed(self, EVENT_COUNTERS)) {
+    counters->retired = true;
+    ds_op_stop(counters->op);
+  }
 }
 
 static ds_flow on_event(void *user, const ds_event *event) {
@@ -151,27 +209,8 @@ static ds_flow on_event(void *user, const ds_event *event) {
     self->flush_due = true;
     ds__op_wake_in(&self->task.op, 0);
   }
-  return flow_of(self);
-}
-
-static void on_timer(ds_op *op) {
-  watch *self = (watch *)op;
-  if (!self->session) {
-    ds__task_time_out(op);
-    return;
-  }
-  self->flush_due = false;
-  if (!self->paused)
-    ds__counter_reader_flush(&self->reader);
-  uint64_t now = ds__loop_now(op->loop);
-  if (self->silence_at > now) {
-    ds__op_wake_in(op, self->silence_at - now);
-  } else if (self->silence_at != 0 && !self->paused) {
-    self->silence_at = 0;
-    ds__counter_reader_report_silence(&self->reader);
-  }
-  if (flow_of(self) != DS_CONTINUE)
-    (flow_of(self) == DS_STOP ? ds_op_stop : ds_op_cancel)(self->session);
+  react(self);
+  return DS_CONTINUE;
 }
 
 static bool has_run_an_interval(const watch *self) {
@@ -179,80 +218,136 @@ static bool has_run_an_interval(const watch *self) {
   return ds__loop_now(self->task.op.loop) + left >= self->silence_at;
 }
 
-static void on_session_done(void *user, const ds_error *outcome) {
-  watch *self = user;
-  ds_op *op = &self->task.op;
+static void conclude(watch *self) {
+  ds_error *outcome = &self->task.op.outcome;
   if (outcome->status != DS_ERROR_CANCELLED)
     ds__counter_reader_flush(&self->reader);
   if (outcome->status == DS_OK && has_run_an_interval(self))
     ds__counter_reader_report_silence(&self->reader);
-  op->outcome = self->reader.failure.status != DS_OK ? self->reader.failure : *outcome;
-  if (op->outcome.status == DS_OK && self->reader.wish == DS_ABORT)
-    ds__error_set(&op->outcome, DS_ERROR_CANCELLED, "cancelled");
-  if (op->outcome.status == DS_ERROR_TRUNCATED && self->reader.time != 0)
-    ds__error_set(&op->outcome, DS_ERROR_TRUNCATED,
+  if (self->reader.failure.status != DS_OK)
+    *outcome = self->reader.failure;
+  else if (self->reader.wish == DS_ABORT)
+    ds__error_set(outcome, DS_ERROR_CANCELLED, "cancelled");
+  else if (outcome->status == DS_ERROR_TRUNCATED && self->reader.time != 0)
+    ds__error_set(outcome, DS_ERROR_TRUNCATED,
                   "%s crashed or was killed; the counters up to then are whole",
                   ds__client_describe(self->task.client).text);
-  ds__op_finish(op);
+  ds__op_finish(&self->task.op);
 }
 
-static ds_status start_session(watch *self, const ds_providers *set, ds_error *error) {
+static void on_session_done(void *user, const ds_error *outcome) {
+  session *ended = user;
+  watch *self = ended->parent;
+  /* A later session that is stopped before it has begun counts as cancelled. */
+  bool matters = ended->is_first || (!ended->retired && outcome->status != DS_ERROR_CANCELLED);
+  if (matters && self->task.op.outcome.status == DS_OK)
+    self->task.op.outcome = *outcome;
+  if (!ended->retired)
+    end_sessions(self, ds_op_stop);
+  if (--self->running == 0)
+    conclude(self);
+}
+
+static void start_session(watch *self, source which, bool resume) {
   const ds_counters_options *options = &self->reader.options;
-  ds_session_options session = {.size = sizeof session,
-                                /* Room for a few collections, at about 500 bytes a series. */
-                                .buffer_mb =
-                                    16 + (options->max_series + options->max_histograms) / 500,
-                                .provider_set = set,
-                                .duration_ms = options->duration_ms,
-                                .rundown = DS_RUNDOWN_OFF,
-                                .no_stacks = self->task.runtime_major >= HAS_STACKLESS_SESSIONS,
-                                .resume = options->resume,
-                                .on_event = on_event,
-                                .user = self};
-  ds_call call = {sizeof call, self->task.timeout_ms, on_session_done, self, &self->session};
-  return ds_trace(self->task.client, &session, NULL, &call, error);
+  session *made = &self->sessions[which];
+  *made = (session){self, .is_first = self->running == 0};
+  ds_session_options settings = {.size = sizeof settings,
+                                 /* Room for a few collections, at about 500 bytes a series. */
+                                 .buffer_mb =
+                                     16 + (options->max_series + options->max_histograms) / 500,
+                                 .duration_ms = made->is_first ? options->duration_ms : 0,
+                                 .rundown = DS_RUNDOWN_OFF,
+                                 .no_stacks = self->task.runtime_major >= HAS_STACKLESS_SESSIONS,
+                                 .resume = resume,
+                                 .on_event = on_event,
+                                 .user = self};
+  ds_call call = {sizeof call, self->task.timeout_ms, on_session_done, made, &made->op};
+  ds_error *failure = &self->reader.failure;
+  ds_providers *set = NULL;
+  if (failure->status == DS_OK && ds_providers_new(&set, failure) == DS_OK &&
+      choose_providers(self, which, set, failure) == DS_OK) {
+    settings.provider_set = set;
+    self->running += ds_trace(self->task.client, &settings, NULL, &call, failure) == DS_OK;
+  }
+  ds_providers_free(set);
+  ds_op_pause(made->op, self->paused);
+}
+
+static void wait_for_reports(watch *self) {
+  uint64_t patience = (uint64_t)self->reader.options.interval_ms * SILENT_INTERVALS + 1000;
+  self->silence_at = ds__loop_now(self->task.op.loop) + patience;
+  ds__op_wake_in(&self->task.op, patience);
+}
+
+static void look_into_silence(watch *self) {
+  self->silence_at = 0;
+  if (is_needed(self, STAND_IN) && !self->sessions[STAND_IN].parent) {
+    start_session(self, STAND_IN, false);
+    wait_for_reports(self);
+  } else {
+    ds__counter_reader_report_silence(&self->reader);
+  }
+}
+
+static void on_timer(ds_op *op) {
+  watch *self = (watch *)op;
+  if (self->running == 0) {
+    ds__task_time_out(op);
+    return;
+  }
+  self->flush_due = false;
+  if (self->paused)
+    return;
+  ds__counter_reader_flush(&self->reader);
+  uint64_t now = ds__loop_now(op->loop);
+  if (self->silence_at > now)
+    ds__op_wake_in(op, self->silence_at - now);
+  else if (self->silence_at != 0 && !self->stopping)
+    look_into_silence(self);
+  react(self);
 }
 
 static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
   (void)reply;
   watch *self = (watch *)task;
-  ds_op *op = &task->op;
   self->reader.client_id = self->client_id;
   self->reader.session_id = task->runtime_major >= HAS_SHARED_SESSIONS ? "SHARED" : self->client_id;
-  ds_providers *set;
-  if (ds_providers_new(&set, &op->outcome) != DS_OK ||
-      choose_providers(self, set, &op->outcome) != DS_OK ||
-      start_session(self, set, &op->outcome) != DS_OK)
-    ds__op_finish(op);
-  ds_providers_free(set);
-  ds_op_pause(self->session, self->paused);
-  uint64_t patience = (uint64_t)self->reader.options.interval_ms * SILENT_INTERVALS + 1000;
-  self->silence_at = ds__loop_now(op->loop) + patience;
-  ds__op_wake_in(op, patience);
+  bool resume = self->reader.options.resume;
+  bool needs_meters = is_needed(self, METERS);
+  bool needs_counters = is_needed(self, EVENT_COUNTERS) || !needs_meters;
+  if (needs_meters)
+    start_session(self, METERS, resume && !needs_counters);
+  if (needs_counters)
+    start_session(self, EVENT_COUNTERS, resume);
+  wait_for_reports(self);
+  react(self);
+  if (self->running == 0)
+    conclude(self);
 }
 
 static void cancel(ds_op *op) {
   watch *self = (watch *)op;
   self->reader.wish = DS_ABORT;
-  if (self->session)
-    ds_op_cancel(self->session);
-  else
-    ds__op_fail(op, DS_ERROR_CANCELLED, "cancelled");
+  react(self);
+  if (self->running == 0)
+    conclude(self);
 }
 
 static void stop(ds_op *op) {
   watch *self = (watch *)op;
-  if (self->session)
-    ds_op_stop(self->session);
-  else if (self->reader.session_id == NULL)
+  if (self->running > 0)
+    end_sessions(self, ds_op_stop);
+  else
     cancel(op);
 }
 
 static void pause_reports(ds_op *op, bool paused) {
   watch *self = (watch *)op;
   self->paused = paused;
-  ds_op_pause(self->session, paused);
-  if (self->session && !paused)
+  for (size_t i = 0; i < SOURCE_COUNT; i++)
+    ds_op_pause(self->sessions[i].op, paused);
+  if (self->running > 0 && !paused)
     ds__op_wake_in(op, 0);
 }
 

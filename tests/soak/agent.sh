@@ -14,7 +14,8 @@ fi
 build=${1:-build} seconds=${2:-600}
 steady=40 restarted=10
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+restarters=()
+trap 'kill "${restarters[@]}" 2>/dev/null && sleep 1; rm -rf "$work"' EXIT
 export TMPDIR=$work
 cp "$build/bin/dsagent" "$build"/targets/{Counters,Meters}.* "$work"
 
@@ -29,13 +30,13 @@ done
 
 fail() {
   echo "FAILED: $*"
-  cat "$work/log"
+  grep -v 'nothing has come' "$work/log" | tail
   exit 1
 }
 sockets() { find "/proc/$1/fd" -lname 'socket:*' | wc -l; }
 ask() {
   echo "$2" >&"${inputs[$1]}"
-  read -r answer <&"${outputs[$1]}"
+  read -r -t 60 answer <&"${outputs[$1]}"
 }
 
 pids=() inputs=() outputs=() sockets_before=()
@@ -44,7 +45,7 @@ for ((i = 0; i < steady; i++)); do
   exec {input}<>"$work/in$i" {output}<>"$work/out$i"
   ${commands[i % ${#commands[@]}]} <"$work/in$i" >"$work/out$i" &
   pids+=($!) inputs+=("$input") outputs+=("$output")
-  read -r answer <&"$output"
+  read -r -t 60 answer <&"$output"
   sockets_before+=("$(sockets $!)")
 done
 
@@ -67,7 +68,10 @@ restart_for_ever() {
     echo >>"$work/restarts"
   done
 }
-for ((i = 0; i < restarted; i++)); do restart_for_ever $i 2>/dev/null & done
+for ((i = 0; i < restarted; i++)); do
+  restart_for_ever $i 2>/dev/null &
+  restarters+=($!)
+done
 
 echo "seconds  resident KiB  descriptors  targets  up  restarts"
 touch "$work/restarts"

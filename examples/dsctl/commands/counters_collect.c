@@ -73,6 +73,7 @@ static int run(char **operands, int count) {
   file_format = is_json ? DS_COUNTER_FORMAT_JSON : DS_COUNTER_FORMAT_CSV;
   if (named_format != (int)file_format && strcmp(path, "-") != 0 && strncmp(path, "/dev/", 5) != 0)
     path = format("%s.%s", path, is_json ? "json" : "csv");
+  binary_on_stdout = strcmp(path, "-") == 0;
   int exit_code = prepare_counters(&options);
   return exit_code == EXIT_DONE ? with_target(collect) : exit_code;
 }
