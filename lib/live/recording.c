@@ -11,9 +11,10 @@
 
 enum {
   LOADER_AND_JIT = 0x8 | 0x10,
-  /* A rundown keeps a thread of the target busy, so the next waits this many times as long. */
+  /* A rundown keeps a thread of the target busy, so each uses up this many times its length, from
+   * an allowance that grows with the clock. What is saved up lets a few follow at once. */
   RUNDOWN_SPACING = 10,
-  LEAST_RUNDOWN_GAP_MS = 1000
+  RUNDOWN_SAVINGS_MS = 10 * 1000
 };
 
 static const ds__recording_class *class_of(const ds__recording *self) {
@@ -98,12 +99,11 @@ static ds_flow on_rundown_event(void *user, const ds_event *event) {
 static void on_rundown_done(void *user, const ds_error *outcome) {
   ds__recording *self = user;
   uint64_t now = ds__loop_now(self->op.loop);
-  uint64_t gap = RUNDOWN_SPACING * (now - self->rundown_began);
   if (outcome->status == DS_ERROR_MEMORY)
     ds__recording_fail(self, outcome);
   self->explained = self->asked;
-  self->next_rundown =
-      now + (self->started && gap > LEAST_RUNDOWN_GAP_MS ? gap : LEAST_RUNDOWN_GAP_MS);
+  self->rundowns_paid_at = (self->rundowns_paid_at > now ? self->rundowns_paid_at : now) +
+                           RUNDOWN_SPACING * (now - self->rundown_began);
   ds__recording_advance(self);
 }
 
@@ -154,8 +154,9 @@ static void start_verbosity(ds__recording *self) {
 }
 
 static bool needs_rundown(ds__recording *self) {
-  return self->urgent > self->explained || (self->catalog.misses > self->explained &&
-                                            ds__loop_now(self->op.loop) >= self->next_rundown);
+  return self->urgent > self->explained ||
+         (self->catalog.misses > self->explained &&
+          ds__loop_now(self->op.loop) + RUNDOWN_SAVINGS_MS >= self->rundowns_paid_at);
 }
 
 static void start_what_is_due(ds__recording *self) {

@@ -53,7 +53,7 @@ struct ds__recording {
   uint64_t asked;
   uint64_t urgent; /* Someone waits for these. */
   uint64_t rundown_began;
-  uint64_t next_rundown;
+  uint64_t rundowns_paid_at;
 };
 
 /* Like ds__op_new(). After DS_OK, call ds__recording_run(), with any failure put in `failure`. */

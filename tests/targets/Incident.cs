@@ -178,6 +178,7 @@ static class Incident
             case "tidy": Repeat(count, _ => { ReturnLease(); Pin(false); }); break;
             case "generate": Repeat(count, Generate); break;
             case "collect": GC.Collect(); break;
+            case "pause": Thread.Sleep(count); break;
             case "serve": Repeat(count, _ => InBackground(() => Repeat(int.MaxValue, Serve))); break;
             case "churn": InBackground(Churn); break;
             case "exit": Environment.Exit(count); break;
