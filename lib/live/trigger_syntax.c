@@ -43,7 +43,7 @@ static ds_status set_names(ds__trigger *trigger, ds__span provider, ds__span nam
 
 static bool is_one_name(ds__span name) {
   for (size_t i = 0; i < name.size; i++)
-    if (strchr(",[]", name.text[i]))
+    if (strchr(",[]<>", name.text[i]))
       return false;
   return ds__span_trim(name).size != 0;
 }

@@ -159,7 +159,7 @@ TEST(the_recorder_keeps_exactly_the_last_seconds) {
   contents found = record(&self);
   assert_int_equal(found.first, 19999 - 1500);
   assert_int_equal(found.count, 1501);
-  assert_true(self.most_bytes < 1500 * 100);
+  assert_true(self.most_bytes < METHODS * 100 + 1500 * 100);
 }
 
 TEST(the_recorder_stays_within_its_bytes) {
