@@ -40,6 +40,8 @@ typedef struct snapshot {
   ds_op *prelude;
   ds_op *session;
   ds_session_stats stats;
+  uint32_t buffer_mb;
+  unsigned attempts;
   bool begun;
   bool concluded;
   bool cancelled;
@@ -119,6 +121,21 @@ static void on_walk_progress(void *user, const ds_session_stats *stats) {
     ds_op_stop(self->session);
 }
 
+static void explain(const snapshot *self, ds_error *failure) {
+  ds__target_name target = ds__client_describe(self->client);
+  if (failure->status == DS_ERROR_NOT_FOUND)
+    ds__error_set(failure, failure->status,
+                  "%s did not walk its heap; it may be starting or ending", target.text);
+  else if (failure->status == DS_ERROR_DISCONNECTED)
+    ds__error_set(
+        failure, failure->status,
+        "%s hung up while walking its heap; if it ran out of memory, use a smaller buffer",
+        target.text);
+  else if (failure->status == DS_ERROR_TIMEOUT)
+    ds__error_set(failure, failure->status,
+                  "%s did not walk its heap in time; give it a longer timeout", target.text);
+}
+
 static void conclude(snapshot *self, ds_error outcome) {
   ds_heap *heap = NULL;
   ds_status status =
@@ -126,16 +143,22 @@ static void conclude(snapshot *self, ds_error outcome) {
   ds__heap_walk_free(&self->walk);
   if (status == DS_OK)
     status = ds__heap_deliver(heap, self->output, self->result, &outcome);
-  if (status == DS_ERROR_NOT_FOUND)
-    ds__error_set(&outcome, status, "%s did not walk its heap; it may be starting or ending",
-                  ds__client_describe(self->client).text);
-  if (status != DS_OK)
+  if (status != DS_OK) {
+    explain(self, &outcome);
     self->op.outcome = outcome;
+  }
   self->concluded = true;
 }
 
+static ds_status start_walk(snapshot *self, ds_error *error);
+
 static void on_walked(void *user, const ds_error *outcome) {
   snapshot *self = user;
+  /* A runtime that was still starting ignored the request, and has had time to start since. */
+  bool ignored = outcome->status == DS_OK && self->walk.objects == 0 && self->stats.lost == 0;
+  if (ignored && self->attempts == 1 && !self->cancelled && !self->stats.target_ended &&
+      start_walk(self, NULL) == DS_OK)
+    return;
   ds_op_stop(self->prelude);
   if (!self->cancelled)
     conclude(self, *outcome);
@@ -143,7 +166,8 @@ static void on_walked(void *user, const ds_error *outcome) {
 }
 
 /* The runtime answers the request for this session only once it has walked the heap. */
-static ds_status start_walk(snapshot *self, uint32_t buffer_mb, ds_error *error) {
+static ds_status start_walk(snapshot *self, ds_error *error) {
+  self->attempts++;
   ds_providers *providers;
   ds_status status = ds_providers_new(&providers, error);
   if (status == DS_OK)
@@ -152,7 +176,7 @@ static ds_status start_walk(snapshot *self, uint32_t buffer_mb, ds_error *error)
   if (status == DS_OK) {
     providers->rundown_keywords = MODULE_RUNDOWN;
     ds_session_options options = {.size = sizeof options,
-                                  .buffer_mb = buffer_mb,
+                                  .buffer_mb = self->buffer_mb,
                                   .provider_set = providers,
                                   .on_event = on_event,
                                   .on_progress = on_walk_progress,
@@ -175,9 +199,8 @@ static ds_flow on_prelude_bytes(void *user, const uint8_t *data, size_t size) {
   if (self->begun)
     return DS_CONTINUE;
   self->begun = true;
-  uint32_t buffer_mb = choose_buffer(self);
-  return !self->cancelled && start_walk(self, buffer_mb, &self->op.outcome) == DS_OK ? DS_CONTINUE
-                                                                                     : DS_STOP;
+  self->buffer_mb = choose_buffer(self);
+  return !self->cancelled && start_walk(self, &self->op.outcome) == DS_OK ? DS_CONTINUE : DS_STOP;
 }
 
 static void on_prelude_progress(void *user, const ds_session_stats *stats) {

@@ -137,7 +137,9 @@ TEST(a_suspended_target_is_told_apart) {
   outcome report = run(DSCTL " gcdump report -p %d", target->pid);
   assert_exit(report, 1);
   assert_contains(report.err, "resume it");
-  assert_true(is_running(target));
+
+  assert_exit(run(DSCTL " resume -p %d", target->pid), 0);
+  assert_contains(report_of(text("-p %d", target->pid)), "System.String");
 }
 
 static void note_outcome(void *user, const ds_error *result) {
