@@ -56,6 +56,13 @@ ds__method *ds__methods_find(ds__methods *methods, uint64_t address) {
   return best;
 }
 
+ds__method *ds__methods_rival(ds__methods *methods, const ds__method *method) {
+  ds__method *at = first_in(ds__map_find(&methods->buckets, key_of(method)));
+  while (at && method->start - at->start >= at->size && at->start - method->start >= method->size)
+    at = at->next;
+  return at;
+}
+
 void ds__methods_remove(ds__methods *methods, ds__method *method) {
   uint64_t key = key_of(method);
   uint64_t *bucket = ds__map_find(&methods->buckets, key);

@@ -29,6 +29,10 @@ bool ds__methods_add(ds__methods *methods, ds__method *method);
 /* The method that holds the address, or NULL. */
 ds__method *ds__methods_find(ds__methods *methods, uint64_t address);
 
+/* A method that overlaps this one and would share its bucket, or NULL. Buckets stay short as long
+ * as no method is added while it has a rival. */
+ds__method *ds__methods_rival(ds__methods *methods, const ds__method *method);
+
 /* Frees one method of the index. */
 void ds__methods_remove(ds__methods *methods, ds__method *method);
 

@@ -169,6 +169,11 @@ static const char *method_name(ds_names *names, const ds_event *event) {
 }
 
 static ds__method *add_method(ds_names *names, const ds__method *facts, const char *name) {
+  for (ds__method *rival; (rival = ds__methods_rival(&names->methods, facts));) {
+    if (rival->rank > facts->rank)
+      return NULL;
+    ds__methods_remove(&names->methods, rival);
+  }
   size_t size = strlen(name) + 1;
   ds__method *method = facts->module != DS__NO_ID ? malloc(sizeof *method + size) : NULL;
   if (method) {

@@ -107,14 +107,23 @@ public static class Culprits
     }
 
     [MethodImpl(Visible)]
-    static void MarkFromNewMethod(string name) => Wrap(name, "Mark")(name);
+    public static void Fail(string unused) => throw new TimeoutException();
 
-    // Each method is unloaded before the next is made, which then gets its address.
+    [MethodImpl(Visible)]
+    static void FailInNewMethod(string name)
+    {
+        try { Wrap(name, "Fail")(name); } catch (TimeoutException) { }
+    }
+
+    // Each method is unloaded before the next is made, which then gets its address as long as another
+    // keeps their code heap alive.
     static void Recycle(int count)
     {
+        kept = Wrap("Keeper", "Mark");
         for (int i = 0; i < count; i++)
         {
-            MarkFromNewMethod("Made" + i);
+            FailInNewMethod("Made" + i);
+            try { Fail(""); } catch (TimeoutException) { } // The runtime holds on to the last one.
             for (int round = 0; round < 3; round++)
             {
                 GC.Collect();
@@ -133,20 +142,12 @@ public static class Culprits
             total++;
     }
 
-    // Spends most of its time in the system's clock, outside managed code.
-    [MethodImpl(Visible)]
-    static void SpinOnClock()
-    {
-        for (Interlocked.Increment(ref parked); ;)
-            Stopwatch.GetTimestamp();
-    }
-
     [MethodImpl(Visible)]
     static void Sleep(int kind)
     {
         var never = new ManualResetEventSlim();
         for (Interlocked.Increment(ref parked); ;)
-            switch (kind % 5)
+            switch (kind)
             {
                 case 0: Thread.Sleep(Timeout.Infinite); break;
                 case 1: Thread.Sleep(5); break;
@@ -188,13 +189,13 @@ public static class Culprits
             case "late": MarkFromLateMethod(); break;
             case "precompiled": Array.FindLastIndex(new[] { "precompiled" }, name => { Mark(name); return true; }); break;
             case "spin": Park("spinner", () => Spin("")); break;
-            case "clock": Park("clock", SpinOnClock); break;
             case "spin-as": Park(argument, () => Wrap(argument, "Spin")("")); break;
             case "deep": Park("deep", () => Descend(count)); break;
             case "sleepers":
+            case "blockers":
                 for (int i = 0; i < count; i++)
                 {
-                    int kind = i;
+                    int kind = verb == "blockers" ? -1 : i % 4;
                     Park("sleeper " + i, () => Sleep(kind));
                 }
                 break;
