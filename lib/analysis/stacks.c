@@ -4,15 +4,16 @@
 #include <string.h>
 
 static uint32_t store(ds__stacks *stacks, const ds_stack *stack) {
-  ds__buffer *frames = &stacks->scratch;
-  frames->size = 0;
-  for (uint32_t i = stack->depth; i-- > 0;)
-    ds__put_varint(frames, ds__names_frame(&stacks->names, stack->addresses[i]));
-  if (frames->failed || stacks->names.failed)
+  uint8_t *start =
+      ds__buffer_reserve(&stacks->scratch, ((size_t)stack->depth + 1) * DS__VARINT_MAX_SIZE);
+  uint8_t *end = start;
+  for (uint32_t i = stack->depth; start && i-- > 0;)
+    end = ds__write_varint(end, ds__names_frame(&stacks->names, stack->addresses[i]));
+  if (!start || stacks->names.failed)
     return DS__NO_ID;
   if (stack->depth > stacks->max_depth)
     stacks->max_depth = stack->depth;
-  return ds__intern_add(&stacks->table, frames->data, frames->size);
+  return ds__intern_add(&stacks->table, start, (size_t)(end - start));
 }
 
 static bool make_room(ds__stacks *stacks, uint32_t index) {

@@ -12,10 +12,6 @@ ds__varint ds__read_varint(const uint8_t *data, size_t size) {
 
 void ds__put_varint(ds__buffer *buffer, uint64_t value) {
   uint8_t *at = ds__buffer_reserve(buffer, DS__VARINT_MAX_SIZE);
-  if (!at)
-    return;
-  for (; value >= 0x80; value >>= 7)
-    *at++ = (uint8_t)(value | 0x80);
-  *at++ = (uint8_t)value;
-  buffer->size = (size_t)(at - buffer->data);
+  if (at)
+    buffer->size = (size_t)(ds__write_varint(at, value) - buffer->data);
 }

@@ -33,6 +33,14 @@ static inline uint64_t ds__take_varint(ds__cursor *cursor) {
   return varint.value;
 }
 
+/* Writes to room for DS__VARINT_MAX_SIZE bytes, and returns the end. */
+static inline uint8_t *ds__write_varint(uint8_t *at, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    *at++ = (uint8_t)(value | 0x80);
+  *at++ = (uint8_t)value;
+  return at;
+}
+
 void ds__put_varint(ds__buffer *buffer, uint64_t value);
 
 #endif

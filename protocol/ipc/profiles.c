@@ -27,13 +27,13 @@ static const ds_provider_profile profiles[] = {
      DS_RUNTIME_PROVIDER ":0x8003:5"},
     {"gc-collect", "Collections only, at very low cost",
      DS_RUNTIME_PROVIDER ":0x1:4," DS_RUNTIME_PROVIDER "Private:0x1:4", 0x1},
-    /* These add the JIT and loader keywords, 0x18, to name code that is gone by the rundown. */
-    {"threads", "Who starts threads, for `trace report threads`", DS_RUNTIME_PROVIDER ":0x10018:4"},
-    {"exceptions", "Who throws, for `trace report exceptions`", DS_RUNTIME_PROVIDER ":0x8018:4"},
+    /* These add JIT and loader events (0x18, verbose) to name code that is gone by the rundown. */
+    {"threads", "Who starts threads, for `trace report threads`", DS_RUNTIME_PROVIDER ":0x10018:5"},
+    {"exceptions", "Who throws, for `trace report exceptions`", DS_RUNTIME_PROVIDER ":0x8018:5"},
     {"alloc", "Who allocates, for `trace report alloc`", DS_RUNTIME_PROVIDER ":0x19:5"},
     {"contention", "Who waits for locks, for `trace report contention`",
-     DS_RUNTIME_PROVIDER ":0x4018:4"},
-    {"loads", "Who loads assemblies, for `trace report loads`", DS_RUNTIME_PROVIDER ":0x1C:4"},
+     DS_RUNTIME_PROVIDER ":0x4018:5"},
+    {"loads", "Who loads assemblies, for `trace report loads`", DS_RUNTIME_PROVIDER ":0x1C:5"},
     {"open", "GC handles, and activity ids for operations, for `trace report open`",
      DS_RUNTIME_PROVIDER ":0x1A:4," DS_ACTIVITY_PROVIDER},
     {"database", "ADO.NET and Entity Framework commands",

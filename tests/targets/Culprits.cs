@@ -47,7 +47,7 @@ public static class Culprits
     static void Throw(int count)
     {
         for (int i = 0; i < count; i++)
-            try { throw new TimeZoneNotFoundException(); } catch (TimeZoneNotFoundException) { }
+            try { throw new TimeZoneNotFoundException("lost"); } catch (TimeZoneNotFoundException) { }
     }
 
     // Each array is larger than the sampling interval, so each is sampled.
@@ -119,7 +119,9 @@ public static class Culprits
     // keeps their code heap alive.
     static void Recycle(int count)
     {
-        kept = Wrap("Keeper", "Mark");
+        Action<string> keeper = Wrap("Keeper", "Mark");
+        keeper("kept");
+        kept = keeper;
         for (int i = 0; i < count; i++)
         {
             FailInNewMethod("Made" + i);
