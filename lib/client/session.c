@@ -18,7 +18,8 @@
 
 enum {
   DEFAULT_BUFFER_MB = 256,
-  READ_SIZE = 256 * 1024,
+  FIRST_READ_SIZE = 16 * 1024,
+  LARGEST_READ_SIZE = 256 * 1024,
   PROGRESS_MS = 250,
   LIVENESS_MS = 1000,
   /* The runtime writes in bursts 100 ms apart, so this much silence means that one is over. */
@@ -43,6 +44,7 @@ typedef struct session {
   uint64_t id;
   ds__conn *stream;
   uint8_t *buffer;
+  size_t buffer_size;
   bool started;
   bool ended; /* The runtime has closed the stream. */
   bool reading;
@@ -126,6 +128,16 @@ static void consume(session *self, const uint8_t *data, size_t size) {
     self->deadline = earliest(now(self) + self->task.timeout_ms, self->last_deadline);
 }
 
+/* An agent has many quiet sessions, so only a busy one gets a large buffer. */
+static void grow_buffer(session *self) {
+  uint8_t *larger = malloc(LARGEST_READ_SIZE);
+  if (!larger)
+    return;
+  free(self->buffer);
+  self->buffer = larger;
+  self->buffer_size = LARGEST_READ_SIZE;
+}
+
 static void on_data(void *user, int64_t result) {
   session *self = user;
   self->reading = false;
@@ -134,6 +146,8 @@ static void on_data(void *user, int64_t result) {
     close_stream(self);
   } else if (!self->aborting) {
     consume(self, self->buffer, (size_t)result);
+    if (result == FIRST_READ_SIZE && self->buffer_size == FIRST_READ_SIZE)
+      grow_buffer(self);
   }
   advance(self);
 }
@@ -205,7 +219,7 @@ static void drive_stream(session *self) {
     close_stream(self);
   bool wanted = self->stream && (!self->paused || self->stop_wanted || self->aborting);
   if (wanted && !self->reading)
-    ds__conn_read(self->stream, self->buffer, READ_SIZE, on_data, self);
+    ds__conn_read(self->stream, self->buffer, self->buffer_size, on_data, self);
   else if (!wanted && self->reading)
     ds__conn_cancel_read(self->stream);
   self->reading = wanted;
@@ -424,7 +438,7 @@ static ds_status prepare(session *self, const ds_session_options *options, ds_er
   self->duration_ms = earliest(options->duration_ms, NEVER / 2);
   self->on_progress = options->on_progress;
   self->resume_wanted = options->resume;
-  self->buffer = malloc(READ_SIZE);
+  self->buffer = malloc(self->buffer_size = FIRST_READ_SIZE);
   return self->buffer ? ds__sink_open(&self->sink, options, error) : ds__no_memory(error);
 }
 
