@@ -11,6 +11,7 @@ cmake_dependent_option(DSCLIENT_TOOLS "Build dsctl, dsagent and the examples"
   ${PROJECT_IS_TOP_LEVEL} "NOT MSVC" OFF)
 option(DSCLIENT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(DSCLIENT_TESTS "Build the tests, fuzz targets and benchmarks" OFF)
+option(DSCLIENT_STATIC "Link the programs fully statically, and strip them (Linux)" OFF)
 option(DSCLIENT_WERROR "Treat warnings as errors" OFF)
 set(DSCLIENT_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
 

@@ -25,6 +25,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 endif()
 
+if(DSCLIENT_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -static -s")
+endif()
+
 if(DSCLIENT_SANITIZE)
   add_compile_options(-fsanitize=${DSCLIENT_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -g)

@@ -39,6 +39,8 @@ foreach(library dsclient_shared dsclient_static)
   target_link_libraries(${library} PUBLIC LibUV::LibUV PRIVATE ZLIB::ZLIB)
 endforeach()
 
+# Debian's archive of libuv cannot go into a shared library.
+set_target_properties(dsclient_shared PROPERTIES EXCLUDE_FROM_ALL ${DSCLIENT_STATIC})
 if(WIN32)
   include(${CMAKE_CURRENT_LIST_DIR}/Exports.cmake)
   set_target_properties(dsclient_shared PROPERTIES PREFIX "")

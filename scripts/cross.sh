@@ -5,6 +5,10 @@
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
 
+targets=$PWD/build-targets
+export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$cache/ccache CCACHE_MAXSIZE=500M
+need_build_packages ccache
+
 # Runs apt-get on package lists of its own, which add sources and foreign architectures to the
 # machine's mirror. Nothing is installed, so the machine's own packages stay as they are.
 private_apt() {
@@ -63,10 +67,20 @@ dependencies() {
 
 # Builds build-NAME with cmake/toolchains/NAME.cmake:  cross_build NAME [TARGET...]
 cross_build() {
-  need_packages ccache
-  CCACHE_DIR=$cache/ccache cmake -S . -B "build-$1" -G Ninja --log-level=WARNING --no-warn-unused-cli \
-    --toolchain "cmake/toolchains/$1.cmake" -DCMAKE_FIND_ROOT_PATH="$cache/cross/$1" \
-    -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 \
-    -DDSCLIENT_WERROR=ON -DDSCLIENT_TESTS=ON -DDSCLIENT_LIVE_TESTS=OFF
-  CCACHE_DIR=$cache/ccache ninja --quiet -C "build-$1" -k 0 "${@:2}"
+  cmake -S . -B "build-$1" -G Ninja --toolchain "cmake/toolchains/$1.cmake" \
+    -DCMAKE_FIND_ROOT_PATH="$cache/cross/$1" -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 \
+    -DDSCLIENT_WERROR=ON -DDSCLIENT_TESTS=ON -DDSCLIENT_LIVE_TESTS=OFF --no-warn-unused-cli >/dev/null
+  ninja --quiet -C "build-$1" -k 0 "${@:2}"
+}
+
+# Runs the tests of build-NAME, each under the toolchain's emulator and with a timeout.
+cross_test() {
+  ctest --test-dir "build-$1" --output-on-failure --parallel "$(nproc)" "${@:2}"
+}
+
+# Builds the program that the live tests talk to, in $targets.
+build_subject() {
+  need_sdk
+  [ "$targets/Subject.dll" -nt tests/targets/Subject.cs ] ||
+    scripts/csc.sh tests/targets/Subject.cs "$targets/Subject.dll"
 }
