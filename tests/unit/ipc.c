@@ -77,7 +77,7 @@ TEST(a_request_fills_a_frame_and_no_more) {
   assert_ok(ds__ipc_end(&request, &last_error));
   ds__ipc_startup_hook(&request, text("%032755d", 0));
   assert_status(ds__ipc_end(&request, &last_error), DS_ERROR_LIMIT);
-  ds__ipc_startup_hook(&request, text("%09000000d", 0));
+  ds__ipc_startup_hook(&request, text("%9000000s", ""));
   assert_status(ds__ipc_end(&request, &last_error), DS_ERROR_LIMIT);
   assert_true(request.bytes.capacity < 1000000);
   ds__ipc_startup_hook(&request, "\xFF");
