@@ -221,7 +221,7 @@ static void say_farewell(ds_listener *listener) {
   for (ds__runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)
     if (runtime->client && !runtime->handed_out)
       ds_client_free(runtime->client);
-    else
+    else if (runtime->client)
       ds__runtime_let_go(runtime);
   listener->close_by = ds__loop_now(listener->loop) + CLOSING_MS;
   if (listener->options.leave_suspended && may_close(listener)) {

@@ -42,7 +42,7 @@ static child *start_dialling(const char *address, const char *program) {
 static router expose(const child *target, const char *address) {
   const char *port =
       jq(run(DSCTL " ps --json").out, text(".[] | select(.pid == %d).address", target->pid));
-  return start_router(text("server-client -ipcs '%s' -tcpc %s", address, port));
+  return start_router(text("server-client -rt 1ms -ipcs '%s' -tcpc %s", address, port));
 }
 
 static const char *pid_behind(const char *target_flags) {
