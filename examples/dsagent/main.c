@@ -11,6 +11,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 enum {
   RETRY_TICK_MS = 1000,
@@ -171,8 +174,12 @@ static int run(agent *self) {
   return self->exit_code;
 }
 
-/* Each target takes a descriptor or two. */
-static void raise_descriptor_limit(void) {
+static void prepare_for_many_targets(void) {
+#ifdef __GLIBC__
+  /* Large blocks, of which a quiet session touches little, go back to the system when freed. */
+  mallopt(M_MMAP_THRESHOLD, 48 * 1024);
+#endif
+  /* Each target takes a few descriptors. */
   struct rlimit limit;
   if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -203,7 +210,7 @@ static int read_arguments_and_run(int argc, char **argv) {
   if (!discover && !diagnostic_port)
     return usage_error("with --discover false there is nothing to do without a --diagnostic-port");
   int exit_code = read_counter_flags(&self.targets.options);
-  raise_descriptor_limit();
+  prepare_for_many_targets();
   signal(SIGPIPE, SIG_IGN);
   return exit_code == EXIT_DONE ? run(&self) : exit_code;
 }

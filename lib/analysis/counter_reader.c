@@ -8,7 +8,7 @@
 /* The events of System.Diagnostics.Metrics. */
 enum {
   COLLECTION_START = 2,
-  COLLECTION_STOP = 3,
+  COLLECTION_STOP = DS__COLLECTION_STOP,
   COUNTER_VALUE = 4,
   GAUGE_VALUE = 5,
   HISTOGRAM_VALUE = 6,
@@ -350,7 +350,8 @@ static void notify_exception(ds__counter_reader *self, const ds_value *fields) {
 static void read_refusal(ds__counter_reader *self, uint32_t id, const ds_value *fields) {
   if (id == SESSION_TAKEN && strcmp(text_of(fields, "runningSessionId"), self->session_id) != 0)
     ds__error_set(&self->failure, DS_ERROR_CONFLICT,
-                  "another tool has the target's Meters to itself, as any does before .NET 8; stop "
+                  "another tool has the target's Meters to itself, as dotnet-counters collect does "
+                  "and any before .NET 8; stop "
                   "it, or put EventCounters\\ before each provider to do without Meters");
   if (id == SETTINGS_DIFFER && strcmp(text_of(fields, "clientId"), self->client_id) == 0)
     ds__error_set(&self->failure, DS_ERROR_CONFLICT,

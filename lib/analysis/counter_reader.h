@@ -9,6 +9,10 @@
 
 #define DS__METRICS_PROVIDER "System.Diagnostics.Metrics"
 
+enum {
+  DS__COLLECTION_STOP = 3 /* The id of that provider's event. */
+};
+
 /* Starts as all zeros. */
 typedef struct ds__counter_reader {
   /* These four are the caller's to set. */

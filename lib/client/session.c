@@ -40,6 +40,7 @@ typedef struct session {
   uint64_t duration_ms;
   ds_progress_cb on_progress;
   ds_session_stats *result;
+  ds__stop_guard may_stop;
 
   uint64_t id;
   ds__conn *stream;
@@ -189,7 +190,8 @@ static void send_next_request(session *self) {
   if (self->resume_wanted) {
     self->resume_wanted = false;
     ds__ipc_begin(&task->request, DS__IPC_RESUME);
-  } else if ((self->stop_wanted || self->aborting) && !self->stop_queued) {
+  } else if ((self->stop_wanted || self->aborting) && !self->stop_queued &&
+             (!self->may_stop || self->may_stop(self->sink.user, now(self) - self->start_time))) {
     self->stop_queued = true;
     ds__ipc_stop_tracing(&task->request, self->id);
   } else {
@@ -440,6 +442,10 @@ static ds_status prepare(session *self, const ds_session_options *options, ds_er
   self->resume_wanted = options->resume;
   self->buffer = malloc(self->buffer_size = FIRST_READ_SIZE);
   return self->buffer ? ds__sink_open(&self->sink, options, error) : ds__no_memory(error);
+}
+
+void ds__session_guard_stop(ds_op *op, ds__stop_guard may_stop) {
+  ((session *)op)->may_stop = may_stop;
 }
 
 ds_status ds_trace(ds_client *client, const ds_session_options *options, ds_session_stats *stats,

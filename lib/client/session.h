@@ -8,4 +8,11 @@
 ds_status ds__session_providers(const ds_session_options *options, ds_providers **set,
                                 ds_error *error);
 
+/* `user` is that of the session's options. */
+typedef bool (*ds__stop_guard)(void *user, uint64_t elapsed_ms);
+
+/* Has a session from ds_trace() put off its StopTracing while `may_stop` is false. That is asked
+ * again as data comes, and once a second. If a deadline passes first, the stream is just closed. */
+void ds__session_guard_stop(ds_op *op, ds__stop_guard may_stop);
+
 #endif

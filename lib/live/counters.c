@@ -5,6 +5,7 @@
  * If the two meet, the process's diagnostic port and every user of ArrayPool hang for good. So the
  * Meters' session goes first: a client's requests are served one at a time, in order. */
 #include "lib/analysis/counter_reader.h"
+#include "lib/client/session.h"
 #include "lib/client/task.h"
 #include "lib/file/file.h"
 #include "protocol/base/guid.h"
@@ -24,6 +25,10 @@ enum {
   DEFAULT_HISTOGRAMS = 10,
   MOST_SERIES = 100 * 1000,
   SILENT_INTERVALS = 3,
+  /* Around the Meters' first collection: see may_stop_meters(). */
+  FIRST_EVENT_MS = 400,
+  STOP_MARGIN_MS = 700,
+  COLLECTION_PATIENCE_MS = 5000,
   /* The versions of .NET that brought each. */
   HAS_SHARED_SESSIONS = 8,
   HAS_RUNTIME_METER = 9,
@@ -56,6 +61,8 @@ struct watch {
   bool stopping;
   bool paused;
   bool flush_due;
+  uint64_t meters_began_at; /* 0 until they have been heard from. */
+  bool meters_collected;
   uint64_t silence_at; /* 0 once that has been looked into. */
 };
 
@@ -202,8 +209,26 @@ static void react(watch *self) {
   }
 }
 
+/* The runtime stops its Meters by waiting for their thread with a lock held, and in its first
+ * collection that thread needs the lock. A stop that comes just then hangs the process's diagnostic
+ * port for good, so around that time it waits until the collection is over. */
+static bool may_stop_meters(void *user, uint64_t elapsed_ms) {
+  const watch *self = user;
+  uint64_t due_ms = self->reader.options.interval_ms;
+  if (self->meters_began_at == 0)
+    return elapsed_ms >= FIRST_EVENT_MS || elapsed_ms + STOP_MARGIN_MS < due_ms;
+  elapsed_ms = ds__loop_now(self->task.op.loop) - self->meters_began_at;
+  return self->meters_collected || elapsed_ms + STOP_MARGIN_MS < due_ms ||
+         elapsed_ms > due_ms + COLLECTION_PATIENCE_MS;
+}
+
 static ds_flow on_event(void *user, const ds_event *event) {
   watch *self = user;
+  if (!self->meters_collected && strcmp(event->kind->provider, DS__METRICS_PROVIDER) == 0) {
+    self->meters_collected = event->kind->id == DS__COLLECTION_STOP;
+    if (self->meters_began_at == 0)
+      self->meters_began_at = ds__loop_now(self->task.op.loop);
+  }
   ds__counter_reader_event(&self->reader, event);
   if (self->reader.changed && !self->reader.collecting && !self->flush_due) {
     self->flush_due = true;
@@ -271,6 +296,8 @@ static void start_session(watch *self, source which, bool resume) {
     self->running += ds_trace(self->task.client, &settings, NULL, &call, failure) == DS_OK;
   }
   ds_providers_free(set);
+  if (made->op && which == METERS)
+    ds__session_guard_stop(made->op, may_stop_meters);
   ds_op_pause(made->op, self->paused);
 }
 
