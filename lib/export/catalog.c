@@ -3,10 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  MAX_UNKNOWN = 64 * 1024
-};
-
 typedef ds__catalog_entry entry;
 
 _Static_assert(offsetof(ds__method, name) % _Alignof(entry) == 0, "a name must fit an entry");
@@ -113,36 +109,13 @@ static bool learn(ds__catalog *catalog, const ds_event *event) {
   }
 }
 
-bool ds__is_rundown(const ds_event *event) {
-  ds_known_event known = event->kind->known;
-  return known == DS_EVENT_PROCESS_INFO || (known > DS_RUNDOWN_EVENTS && known < DS_SAMPLER_EVENTS);
-}
-
-ds_status ds__catalog_learn(ds__catalog *catalog, const ds_event *event, ds_error *error) {
+ds_status ds__catalog_learn(void *user, const ds_event *event, ds_error *error) {
+  ds__catalog *catalog = user;
   if (!learn(catalog, event))
     return ds__no_memory(error);
   if (catalog->size > DS__MAX_CATALOG_SIZE)
     return ds__fail(error, DS_ERROR_LIMIT, "the names of the target's methods take over %d MiB",
                     DS__MAX_CATALOG_SIZE >> 20);
-  return DS_OK;
-}
-
-ds_status ds__catalog_check(ds__catalog *catalog, const ds_stack *stack, ds_error *error) {
-  uint64_t *checked = &catalog->checked_stacks[stack->index % DS__CHECKED_STACKS];
-  if (*checked == stack->id)
-    return DS_OK;
-  *checked = stack->id;
-  if (catalog->unknown.count > MAX_UNKNOWN)
-    ds__map_free(&catalog->unknown);
-  for (uint32_t i = 0; i < stack->depth; i++) {
-    if (ds__catalog_method(catalog, stack->addresses[i]))
-      continue;
-    uint64_t *seen = ds__map_put(&catalog->unknown, stack->addresses[i]);
-    if (!seen)
-      return ds__no_memory(error);
-    catalog->misses += !*seen;
-    *seen = true;
-  }
   return DS_OK;
 }
 
@@ -162,6 +135,5 @@ void ds__catalog_free(ds__catalog *catalog) {
     free(catalog->about[i]);
   ds__methods_free(&catalog->methods);
   ds__map_free(&catalog->modules);
-  ds__map_free(&catalog->unknown);
   ds__buffer_free(&catalog->process_metadata);
 }

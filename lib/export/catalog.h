@@ -7,8 +7,7 @@
 #include "protocol/nettrace/kinds.h"
 
 enum {
-  DS__MAX_CATALOG_SIZE = 512 * 1024 * 1024, /* About a million methods. */
-  DS__CHECKED_STACKS = 1024
+  DS__MAX_CATALOG_SIZE = 512 * 1024 * 1024 /* About a million methods. */
 };
 
 typedef struct ds__catalog_entry {
@@ -33,20 +32,10 @@ typedef struct ds__catalog {
   ds__catalog_entry *about[DS__ABOUT_COUNT];
   ds__buffer process_metadata; /* Readers have the layouts of the others built in. */
   size_t size;
-
-  ds__map unknown; /* Addresses that no method held when they were seen. */
-  uint64_t misses; /* Grows with each new one, which a fresh rundown might name. */
-  uint64_t checked_stacks[DS__CHECKED_STACKS];
 } ds__catalog;
 
-/* Whether the event belongs to what ends a session, which the catalog stands in for. */
-bool ds__is_rundown(const ds_event *event);
-
-/* Takes what any event says of methods and modules. Errors: DS_ERROR_LIMIT. */
-ds_status ds__catalog_learn(ds__catalog *catalog, const ds_event *event, ds_error *error);
-
-/* Counts the misses in a stack. All the stacks must come from one decoder. */
-ds_status ds__catalog_check(ds__catalog *catalog, const ds_stack *stack, ds_error *error);
+/* Gives a ds__catalog what any event says of methods and modules. Errors: DS_ERROR_LIMIT. */
+ds_status ds__catalog_learn(void *user, const ds_event *event, ds_error *error);
 
 /* These give NULL for what is not known. An entry is valid until the catalog next learns. */
 const ds__catalog_entry *ds__catalog_method(ds__catalog *catalog, uint64_t address);

@@ -20,7 +20,7 @@ enum {
 struct ds__series_file {
   ds__series_file *next;
   char *path;
-  uint64_t misses; /* The catalog's, at the file's last event. */
+  uint64_t misses; /* By the file's last event. */
   ds__excerpt excerpt;
 };
 
@@ -130,14 +130,15 @@ static ds_status begin_file(ds__series *self, const ds_trace_info *trace, ds_err
   return DS_OK;
 }
 
-ds_status ds__series_add(ds__series *series, const ds_event *event, ds_error *error) {
+ds_status ds__series_add(ds__series *series, const ds_event *event, uint64_t misses,
+                         ds_error *error) {
   ds_status status = DS_OK;
   if (!series->current ||
       ds__excerpt_size_with(&series->current->excerpt, event) > series->options.max_bytes)
     status = begin_file(series, event->trace, error);
   if (status != DS_OK)
     return status;
-  series->current->misses = series->catalog->misses;
+  series->current->misses = misses;
   return ds__excerpt_add(&series->current->excerpt, event, error);
 }
 

@@ -29,10 +29,12 @@ typedef struct ds__series {
 ds_status ds__series_open(ds__series *series, const char *path, const ds_rolling_options *options,
                           void *user, ds__catalog *catalog, ds_error *error);
 
-ds_status ds__series_add(ds__series *series, const ds_event *event, ds_error *error);
+/* `misses` counts the addresses so far that the catalog could not name. */
+ds_status ds__series_add(ds__series *series, const ds_event *event, uint64_t misses,
+                         ds_error *error);
 void ds__series_lose(ds__series *series, uint64_t count);
 
-/* Ends the full files that had no more than this many of the catalog's misses. */
+/* Ends the full files that had no more than this many misses. */
 ds_status ds__series_release(ds__series *series, uint64_t explained_misses, ds_error *error);
 
 /* Ends all the files. */

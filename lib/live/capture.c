@@ -125,7 +125,7 @@ static bool trace_is_ready(ds__capture *self) {
   if (recording->ticks < self->settled_at)
     return false;
   if (!self->names_asked)
-    recording->urgent = recording->catalog.misses;
+    recording->urgent = recording->misses;
   self->names_asked = true;
   return !recording->stopping && recording->explained >= recording->urgent;
 }
@@ -142,7 +142,7 @@ bool ds__capture_advance(ds__capture *capture) {
     if (1 << kind != DS_SAVE_TRACE)
       start_child(capture, &outcome);
     else if (trace_is_ready(capture))
-      ds__recorder_save(capture->recorder, &recording->catalog, capture->paths[kind], &outcome);
+      ds__recorder_save(capture->recorder, capture->catalog, capture->paths[kind], &outcome);
     else
       break;
     if (!capture->child)

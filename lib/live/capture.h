@@ -17,6 +17,7 @@ typedef struct ds__capture {
   /* The owner sets these once. */
   ds__recording *recording;
   ds__recorder *recorder;
+  ds__catalog *catalog;
   ds_dump_type dump_type;
 
   ds_firing firing; /* Its `files` are filled as they are saved. */

@@ -4,6 +4,8 @@
 #include "lib/live/rundown.h"
 #include "protocol/ipc/providers.h"
 
+#include <stdlib.h>
+
 /* The runtime reports method loads only while some session is verbose, and then to all that have
  * the JIT keyword. Making the caller's session verbose would add costly events to it, such as a
  * stack for every 100 kB allocated, so a second one is. */
@@ -11,6 +13,7 @@
 
 enum {
   LOADER_AND_JIT = 0x8 | 0x10,
+  MAX_UNKNOWN = 64 * 1024,
   /* A rundown keeps a thread of the target busy, so each uses up this many times its length, from
    * an allowance that grows with the clock. What is saved up lets a few follow at once. */
   RUNDOWN_SPACING = 10,
@@ -19,10 +22,6 @@ enum {
 
 static const ds__recording_class *class_of(const ds__recording *self) {
   return (const ds__recording_class *)self->op.type;
-}
-
-static bool wants_names(const ds__recording *self) {
-  return self->options.rundown != DS_RUNDOWN_OFF;
 }
 
 ds_call ds__recording_child(ds__recording *self, ds_done_cb done, ds_op **child) {
@@ -36,22 +35,51 @@ void ds__recording_fail(ds__recording *self, const ds_error *failure) {
   }
 }
 
+static bool is_rundown(const ds_event *event) {
+  ds_known_event known = event->kind->known;
+  return known == DS_EVENT_PROCESS_INFO || (known > DS_RUNDOWN_EVENTS && known < DS_SAMPLER_EVENTS);
+}
+
+/* False when out of memory. */
+static bool count_misses(ds__recording *self, const ds_stack *stack) {
+  uint64_t *checked = &self->checked_stacks[stack->index % DS__CHECKED_STACKS];
+  if (*checked == stack->id)
+    return true;
+  *checked = stack->id;
+  if (self->unknown.count > MAX_UNKNOWN)
+    ds__map_free(&self->unknown);
+  for (uint32_t i = 0; i < stack->depth; i++) {
+    if (ds__methods_find(self->methods, stack->addresses[i]))
+      continue;
+    uint64_t *seen = ds__map_put(&self->unknown, stack->addresses[i]);
+    if (!seen)
+      return false;
+    self->misses += !*seen;
+    *seen = true;
+  }
+  return true;
+}
+
 static ds_status take_event(ds__recording *self, const ds_event *event, ds_error *error) {
-  ds_status status = ds__catalog_learn(&self->catalog, event, error);
-  if (status != DS_OK || ds__is_rundown(event))
+  const ds__recording_class *type = class_of(self);
+  ds_status status = type->learn(self->names, event, error);
+  if (status != DS_OK || is_rundown(event))
     return status;
-  if (wants_names(self) && ds__catalog_check(&self->catalog, event->stack, error) != DS_OK)
-    return DS_ERROR_MEMORY;
+  if (self->wants_names && !count_misses(self, event->stack))
+    return ds__no_memory(error);
   uint64_t lost = event->trace->lost - self->lost;
   self->lost = event->trace->lost;
-  return class_of(self)->event(self, event, lost, error);
+  return type->event ? type->event(self, event, lost, error) : DS_OK;
 }
 
 static ds_flow on_event(void *user, const ds_event *event) {
   ds__recording *self = user;
   if (self->failure.status != DS_OK || take_event(self, event, &self->failure) != DS_OK)
     return DS_ABORT;
-  return self->options.on_event ? self->options.on_event(self->options.user, event) : DS_CONTINUE;
+  if (!self->options.on_event ||
+      (class_of(self)->hides && class_of(self)->hides(self, event->kind)))
+    return DS_CONTINUE;
+  return self->options.on_event(self->options.user, event);
 }
 
 static ds_flow on_bytes(void *user, const uint8_t *data, size_t size) {
@@ -76,7 +104,8 @@ static void on_session_done(void *user, const ds_error *outcome) {
 static void start_session(ds__recording *self) {
   ds_session_options options = self->options;
   options.size = sizeof options;
-  options.providers = options.path = NULL;
+  options.providers = NULL;
+  options.path = self->path;
   options.provider_set = self->providers;
   options.file_order = false;
   options.on_bytes = options.on_bytes ? on_bytes : NULL;
@@ -91,7 +120,7 @@ static void start_session(ds__recording *self) {
 static ds_flow on_rundown_event(void *user, const ds_event *event) {
   ds__recording *self = user;
   bool learned = self->failure.status == DS_OK &&
-                 ds__catalog_learn(&self->catalog, event, &self->failure) == DS_OK;
+                 class_of(self)->learn(self->names, event, &self->failure) == DS_OK;
   return learned ? DS_CONTINUE : DS_ABORT;
 }
 
@@ -108,7 +137,7 @@ static void on_rundown_done(void *user, const ds_error *outcome) {
 }
 
 static void start_rundown(ds__recording *self) {
-  self->asked = self->catalog.misses;
+  self->asked = self->misses;
   self->rundown_began = ds__loop_now(self->op.loop);
   ds_call call = ds__recording_child(self, on_rundown_done, &self->rundown);
   ds__rundown(self->client, on_rundown_event, self, &call, &self->failure);
@@ -155,7 +184,7 @@ static void start_verbosity(ds__recording *self) {
 
 static bool needs_rundown(ds__recording *self) {
   return self->urgent > self->explained ||
-         (self->catalog.misses > self->explained &&
+         (self->misses > self->explained &&
           ds__loop_now(self->op.loop) + RUNDOWN_SAVINGS_MS >= self->rundowns_paid_at);
 }
 
@@ -172,7 +201,7 @@ void ds__recording_advance(ds__recording *self) {
   if (self->op.finished)
     return;
   self->ended |= !self->session && self->failure.status != DS_OK;
-  bool busy = class_of(self)->advance(self);
+  bool busy = class_of(self)->advance && class_of(self)->advance(self);
   start_what_is_due(self);
   if (self->failure.status != DS_OK)
     ds_op_cancel(self->session);
@@ -218,9 +247,9 @@ void ds__recording_pause(ds_op *op, bool paused) {
 void ds__recording_dispose(ds_op *op) {
   ds__recording *self = (ds__recording *)op;
   op->outcome = self->failure.status != DS_OK ? self->failure : self->session_outcome;
-  self->stats.has_rundown |= self->catalog.methods.buckets.count != 0;
   ds__result_write(self->result, &self->stats, sizeof self->stats);
-  ds__catalog_free(&self->catalog);
+  ds__map_free(&self->unknown);
+  free(self->path);
   ds_providers_free(self->providers);
   ds__client_unref(self->client);
 }
@@ -241,6 +270,7 @@ ds_status ds__recording_new(ds_client *client, const ds__recording_class *type,
   ds__recording *self = *recording = (ds__recording *)op;
   op->owner = self->client = ds__client_ref(client);
   self->options = settings;
+  self->wants_names = settings.rundown != DS_RUNDOWN_OFF;
   self->result = stats;
   self->stats.size = sizeof self->stats;
   ds__session_providers(&settings, &self->providers, &self->failure);
@@ -248,8 +278,10 @@ ds_status ds__recording_new(ds_client *client, const ds__recording_class *type,
 }
 
 ds_status ds__recording_run(ds__recording *self, ds_error *error) {
-  self->prepared = !wants_names(self);
-  if (self->failure.status == DS_OK && wants_names(self))
+  if (self->options.path && !(self->path = ds__copy_text(self->options.path)))
+    (void)ds__no_memory(&self->failure);
+  self->prepared = !self->wants_names;
+  if (self->failure.status == DS_OK && self->wants_names)
     start_verbosity(self);
   ds__recording_advance(self);
   return ds__op_run(&self->op, error);

@@ -1,37 +1,48 @@
-/* An operation that runs a session and knows the target's methods all along, so that any part of it
- * can be saved with names, even after a crash. The runtime names methods only as a session ends, so
- * it takes a rundown from a short session first, follows method loads from then on, and takes
- * another when stacks show precompiled code, whose first call raises no event.
+/* An operation that runs a session and knows the target's methods all along, so that its stacks can
+ * be named as they come, or after a crash. The runtime names methods only as a session ends, so it
+ * takes a rundown from a short session first, follows method loads from then on, and takes another
+ * when stacks show precompiled code, whose first call raises no event.
  *
  * A larger operation starts with this struct, and uses the ds__recording_ hooks of ds__op_class. */
 #ifndef DS_LIVE_RECORDING_H
 #define DS_LIVE_RECORDING_H
 
+#include "lib/analysis/methods.h"
 #include "lib/client/client.h"
-#include "lib/export/catalog.h"
 
 #include <dsclient/session.h>
 
 enum {
-  DS__RECORDING_TICK_MS = 50
+  DS__RECORDING_TICK_MS = 50,
+  DS__CHECKED_STACKS = 1024
 };
 
 typedef struct ds__recording ds__recording;
 
 typedef struct ds__recording_class {
   ds__op_class op;
-  /* Takes each event but the rundown. `lost` were dropped since the one before. */
+  /* Gives `names` each event, of the side sessions too. */
+  ds_status (*learn)(void *names, const ds_event *event, ds_error *error);
+
+  /* The rest may be NULL. This takes each event but the rundown; `lost` were dropped before it. */
   ds_status (*event)(ds__recording *self, const ds_event *event, uint64_t lost, ds_error *error);
   /* Runs at each tick and when a child ends. True while it has work that the end must wait for. */
   bool (*advance)(ds__recording *self);
+  /* Whether to keep an event from the caller's `on_event`. */
+  bool (*hides)(const ds__recording *self, const ds_event_kind *kind);
 } ds__recording_class;
 
 struct ds__recording {
   ds_op op;
   ds_client *client;
   ds_session_options options; /* The caller's. Its texts and its set are not kept. */
-  ds_providers *providers;    /* May be added to until the start. */
-  ds__catalog catalog;
+  char *path;
+
+  /* The owner sets these up before the run. */
+  ds_providers *providers;
+  bool wants_names; /* At first, unless rundown is off. */
+  void *names;
+  ds__methods *methods; /* Those of `names`. */
 
   ds_op *session;
   ds_op *verbosity;
@@ -48,7 +59,11 @@ struct ds__recording {
   uint64_t lost;
   uint64_t ticks;
 
-  /* Counts of the catalog's misses. */
+  ds__map unknown; /* Addresses that no method held when they were seen. */
+  uint64_t checked_stacks[DS__CHECKED_STACKS];
+
+  /* Counts of such addresses. */
+  uint64_t misses;
   uint64_t explained; /* A rundown has been taken, or tried, since these. */
   uint64_t asked;
   uint64_t urgent; /* Someone waits for these. */

@@ -25,6 +25,7 @@ typedef struct watch {
   ds__recording recording;
   ds_watch_options options; /* Its texts and its triggers are not kept. */
   char *stem;
+  ds__catalog catalog;
   ds__recorder recorder;
 
   ds__trigger *triggers;
@@ -222,12 +223,14 @@ static void dispose(ds_op *op) {
   ds__buffer_free(&self->counter_list);
   ds__capture_clear(&self->capture);
   ds__recorder_free(&self->recorder);
+  ds__catalog_free(&self->catalog);
   ds__recording_dispose(op);
 }
 
 static const ds__recording_class watch_class = {{sizeof(watch), ds__recording_stop,
                                                  ds__recording_cancel, ds__recording_pause,
                                                  ds__recording_tick, NULL, dispose},
+                                                ds__catalog_learn,
                                                 take_event,
                                                 advance};
 
@@ -278,7 +281,10 @@ static ds_status prepare(watch *self, const ds_watch_options *given, ds_error *e
   options->cooldown_ms = time_or(options->cooldown_ms, DEFAULT_COOLDOWN_MS);
   self->recorder.keep = (int64_t)time_or(options->keep_ms, DEFAULT_KEEP_MS) * MILLISECOND;
   self->recorder.max_bytes = options->max_bytes != 0 ? options->max_bytes : DEFAULT_BYTES;
-  self->capture = (ds__capture){&self->recording, &self->recorder, options->dump_type};
+  self->recording.names = &self->catalog;
+  self->recording.methods = &self->catalog.methods;
+  self->capture =
+      (ds__capture){&self->recording, &self->recorder, &self->catalog, options->dump_type};
   self->stem = ds__format("%s%s%s", options->directory,
                           *ds__os_base_name(options->directory) != '\0' ? "/" : "",
                           options->prefix ? options->prefix : "dotnet");

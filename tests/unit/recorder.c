@@ -81,7 +81,7 @@ static ds_flow take(void *user, const ds_event *event) {
   rig *self = user;
   ds_status status = ds__catalog_learn(&self->catalog, event, &self->failure);
   if (status == DS_OK)
-    status = self->series.path ? ds__series_add(&self->series, event, &self->failure)
+    status = self->series.path ? ds__series_add(&self->series, event, 0, &self->failure)
                                : ds__recorder_add(&self->recorder, event, 0, &self->failure);
   if (self->hold_at != 0 && event->time == self->hold_at)
     ds__recorder_hold(&self->recorder);
