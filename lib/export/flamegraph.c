@@ -134,7 +134,7 @@ static const char script_view[] =
 "$('reset').onclick = () => zoom(root);\n"
 "$('search').oninput = draw;\n"
 "document.onmousemove = explain;\n"
-"document.onkeydown = event => event.key == 'Escape' && zoom(root);\n"
+"document.onkeydown = event => { if (event.key == 'Escape') zoom(root); };\n"
 "draw();\n"
 "</script>\n"
 "</html>\n";

@@ -47,7 +47,7 @@ public static class Culprits
     static void Throw(int count)
     {
         for (int i = 0; i < count; i++)
-            try { throw new TimeZoneNotFoundException("lost"); } catch (TimeZoneNotFoundException) { }
+            try { throw new TimeZoneNotFoundException(); } catch (TimeZoneNotFoundException) { }
     }
 
     // Each array is larger than the sampling interval, so each is sampled.

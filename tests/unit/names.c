@@ -1,4 +1,5 @@
 /* Method names, and groups, on made-up traces. */
+#include "lib/analysis/thread_stacks.h"
 #include "tests/support/allocation.h"
 #include "tests/support/made_events.h"
 
@@ -225,10 +226,41 @@ static ds_status group(void *user) {
   return status;
 }
 
+#define ONE_OF_EACH SOURCE_DIR "/tests/fuzz/seeds/profile/one-of-each"
+
+static ds_status group_each_topic(void *user) {
+  (void)user;
+  ds_status status = DS_OK;
+  for (int topic = DS_GROUP_THREADS; status == DS_OK && topic <= DS_GROUP_LOADS; topic++) {
+    ds_groups *groups;
+    status = ds_groups_read(ONE_OF_EACH, (ds_group_topic)topic, &groups, NULL, NULL);
+    assert_int_equal(ds_groups_count(groups) != 0, status == DS_OK);
+    ds_groups_free(groups);
+  }
+  return status;
+}
+
+static ds_status report_stacks(void *user) {
+  (void)user;
+  ds_stack_report *report = calloc(1, sizeof *report);
+  if (!report)
+    return DS_ERROR_MEMORY;
+  ds_decoder_options options = {sizeof options, ds__stack_report_add, report};
+  ds_status status = ds_trace_read(ONE_OF_EACH, &options, NULL, NULL);
+  ds__stack_report_name_thread(report, 1, "main");
+  if (status == DS_OK)
+    status = ds__stack_report_finish(report, NULL);
+  assert_int_equal(ds_stack_report_count(report) != 0, status == DS_OK);
+  ds_stack_report_free(report);
+  return status;
+}
+
 TEST(each_allocation_may_fail) {
   streaming result;
   make_reuse();
   fail_each_allocation(group, NULL);
+  fail_each_allocation(group_each_topic, NULL);
+  fail_each_allocation(report_stacks, NULL);
   fail_each_allocation(stream, &result);
 }
 
