@@ -31,7 +31,7 @@ RUNDOWN_OFF = 2
 # So does one that the caller fills in: its `size` tells the library where it ends.
 class SessionOptions(c.Structure):
     _fields_ = [("size", c.c_uint32), ("buffer_mb", c.c_uint32), ("providers", c.c_char_p),
-                ("provider_set", c.c_void_p), ("duration_ms", c.c_uint64),
+                ("provider_set", c.c_void_p), ("duration_ms", c.c_uint64), ("stop_on", c.c_void_p),
                 ("rundown_keywords", c.c_uint64), ("rundown", c.c_int), ("no_stacks", c.c_bool),
                 ("lossless", c.c_bool), ("resume", c.c_bool), ("file_order", c.c_bool),
                 ("path", c.c_char_p), ("on_bytes", c.c_void_p), ("on_event", EventCallback)]

@@ -32,9 +32,9 @@ unpack_dependencies() {
   local prefix=$1 packages=(libuv1 libuv1-dev zlib1g zlib1g-dev libcmocka0 libcmocka-dev) file
   private_apt download "${packages[@]/%/:$2}"
   for file in ./*.deb; do dpkg-deb -x "$file" "$prefix"; done
-  find "$prefix" -lname '/*' | while read -r file; do
-    ln -sf "$prefix$(readlink "$file")" "$file"
-  done
+  # zlib is in /lib, and has an absolute link to there.
+  cp -a "$prefix/lib" "$prefix/usr"
+  ln -sf libz.so.1 "$(find "$prefix/usr" -name libz.so)"
 }
 
 # Builds libuv and cmocka, which Debian has no Windows packages of:  build_dependencies PREFIX TOOLCHAIN
