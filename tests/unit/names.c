@@ -248,7 +248,7 @@ static ds_status report_stacks(void *user) {
   ds_decoder_options options = {sizeof options, ds__stack_report_add, report};
   ds_status status = ds_trace_read(ONE_OF_EACH, &options, NULL, NULL);
   ds__stack_report_name_thread(report, 1, "main");
-  if (status == DS_OK)
+  if (status == DS_OK || status == DS_ERROR_CANCELLED)
     status = ds__stack_report_finish(report, NULL);
   assert_int_equal(ds_stack_report_count(report) != 0, status == DS_OK);
   ds_stack_report_free(report);
