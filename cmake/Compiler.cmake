@@ -9,6 +9,7 @@ else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes
     -Wmissing-prototypes -Wcast-qual -Wformat=2 -Wundef -Wvla -Wwrite-strings
     -Wno-missing-field-initializers -Wno-overlength-strings
+    $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>
     -ffunction-sections -fdata-sections $<$<BOOL:${DSCLIENT_WERROR}>:-Werror>)
   add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 endif()
