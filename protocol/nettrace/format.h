@@ -7,10 +7,12 @@
 
 #if defined(__GNUC__)
 #define DS__ALWAYS_INLINE inline __attribute__((always_inline))
+#define DS__NEVER_INLINE __attribute__((noinline))
 #define DS__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define DS__PREFETCH(address) __builtin_prefetch(address)
 #else
 #define DS__ALWAYS_INLINE inline
+#define DS__NEVER_INLINE
 #define DS__LIKELY(condition) (condition)
 #define DS__PREFETCH(address) ((void)0)
 #endif

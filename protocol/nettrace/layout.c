@@ -103,6 +103,7 @@ static bool may_be_small_enum(const ds__field *field) {
 bool ds__layout_vary(ds__layout *layout, uint32_t variant) {
   uint32_t widened = variant >= FIRST_WIDENING ? variant - FIRST_WIDENING + 1 : 0;
   bool differs = variant == 0 || widened != 0;
+  layout->flat = true;
   for (uint32_t i = layout->count; i-- > 0;) {
     ds__field *field = &layout->fields[i];
     field->size = ds__code_size(field->code);
@@ -121,6 +122,7 @@ bool ds__layout_vary(ds__layout *layout, uint32_t variant) {
       field->plain = !(widened & 1);
       widened >>= 1;
     }
+    layout->flat &= field->plain || i == 0;
   }
   return differs;
 }

@@ -68,6 +68,7 @@ typedef struct ds__layout {
   uint32_t variants;
   uint32_t variant;
   bool settled;    /* The variant in force is the only one, or alone fitted an earlier payload. */
+  bool flat;       /* In the variant in force, every member is plain. */
   bool open_ended; /* Bytes may follow the last field. */
   bool failed;     /* An allocation did. */
 } ds__layout;

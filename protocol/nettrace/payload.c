@@ -174,14 +174,16 @@ static bool fit_any_variant(ds__values *values, ds__layout *layout) {
   return fitting == 1 && fits(values, layout);
 }
 
+static size_t text_needed(size_t bytes, size_t count) {
+  return bytes * DS__UTF8_PER_UNIT + count * DS__NUMBER_SIZE;
+}
+
 /* Makes room for every array to be opened and every value to be turned into text. */
 static bool reserve_for_getters(ds__values *values) {
   size_t count = values->count + values->deferred;
+  size_t size = text_needed(values->event->payload_size + values->elsewhere, count);
   if (!reserve_values(values, count))
     return false;
-  size_t size = (values->event->payload_size + values->elsewhere) * DS__UTF8_PER_UNIT +
-                count * DS__NUMBER_SIZE;
-  values->text_size = 1; /* A link of 0 stands for no text yet. */
   if (size <= values->text_capacity)
     return true;
   char *text = ds__grow(values->text, &values->text_capacity, size, 1);
@@ -190,17 +192,37 @@ static bool reserve_for_getters(ds__values *values) {
   return text != NULL;
 }
 
+static DS__NEVER_INLINE const ds_value *read_payload(ds__values *values, ds__layout *layout) {
+  bool decoded = (layout->settled && fits(values, layout)) ||
+                 (layout->variants > 1 && fit_any_variant(values, layout));
+  return values->root = decoded && reserve_for_getters(values) ? values->items : NULL;
+}
+
+/* Most events are a few numbers. Then one comparison of sizes is all the checking there is. */
+static bool read_flat_payload(ds__values *values, const ds__layout *layout, const ds_event *event) {
+  const ds__field *fields = layout->fields;
+  uint32_t count = layout->count;
+  if (!layout->flat || !layout->settled || event->payload_size != fields->size ||
+      count > values->capacity || text_needed(fields->size, count) > values->text_capacity)
+    return false;
+  ds_value *items = values->items;
+  const uint8_t *at = event->payload;
+  items[0] = (ds_value){fields, at, fields->size, count - 1, 1};
+  for (uint32_t i = 1; i < count; at += fields[i++].size)
+    items[i] = (ds_value){&fields[i], at, fields[i].size, 0, 0};
+  values->root = items;
+  return true;
+}
+
 const ds_value *ds_event_fields(const ds_event *event) {
   const ds__event *lent = (const ds__event *)event;
   ds__values *values = lent->values;
+  ds__layout *layout = &lent->kind->layout;
   if (values->event == event)
     return values->root;
   values->event = event;
-  ds__layout *layout = &lent->kind->layout;
-  bool decoded = (layout->settled && fits(values, layout)) ||
-                 (layout->variants > 1 && fit_any_variant(values, layout));
-  values->root = decoded && reserve_for_getters(values) ? values->items : NULL;
-  return values->root;
+  values->text_size = 1; /* A link of 0 stands for no text yet. */
+  return read_flat_payload(values, layout, event) ? values->root : read_payload(values, layout);
 }
 
 void ds__values_open(ds__values *values, size_t array) {

@@ -45,9 +45,12 @@ const ds_value *ds_event_field(const ds_event *event, const char *name) {
   return ds_value_field(ds_event_fields(event), name);
 }
 
-static uint64_t read_varint(const ds_value *value) {
-  ds__cursor cursor = ds__cursor_over(value->data, value->size);
-  return ds__take_varint(&cursor);
+/* Out of line, so that ds_value_uint() needs no stack frame. */
+static DS__NEVER_INLINE uint64_t read_rare_integer(const ds_value *value) {
+  if (value->field->code == DS__TIME)
+    return value->size == DS__DATE_SIZE ? ds__date_read(value->data) : ds__load_u64(value->data);
+  uint64_t bits = ds__read_varint(value->data, value->size).value;
+  return value->field->code == DS__VARINT ? bits >> 1 ^ (0 - (bits & 1)) : bits;
 }
 
 /* A widened enum has its value in its first bytes, so the declared type reads it too. */
@@ -73,11 +76,9 @@ uint64_t ds_value_uint(const ds_value *value) {
   case DS__U64:
     return ds__load_u64(value->data);
   case DS__TIME:
-    return value->size == DS__DATE_SIZE ? ds__date_read(value->data) : ds__load_u64(value->data);
   case DS__VARUINT:
-    return read_varint(value);
   case DS__VARINT:
-    return read_varint(value) >> 1 ^ (0 - (value->data[0] & UINT64_C(1)));
+    return read_rare_integer(value);
   default:
     return 0;
   }

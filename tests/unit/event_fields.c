@@ -113,6 +113,9 @@ TEST(a_bad_payload_costs_one_event) {
   assert_fields("{'N':1,'S':'a'} null null {'N':4,'S':''}", .fields = "N:9 S:18",
                 {"01000000 61000000", "02000000 6100", "03000000 0000 00", "04000000 0000"});
   assert_fields("null", .fields = "L:19:1{ M:19:1{ } }", {"0200 ffff ffff"});
+  assert_fields("{'A':1,'B':2} {'A':3,'B':4} null {'A':5,'B':6}", .fields = "A:9 B:11",
+                {"01000000 0200000000000000", "03000000 0400000000000000", "07000000",
+                 "05000000 0600000000000000"});
   assert_fields("{} null", .fields = "", {"", "03000000 010203"});
   assert_fields("null", .fields = "Unknown:2", {"01"});
 }
