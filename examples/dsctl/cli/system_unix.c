@@ -130,7 +130,7 @@ void forward_signals(uint32_t child) {
 void forward_interrupts(void) {
   pass_on_each(SIGINT, SIGTERM, SIGHUP);
   if (held_back != 0)
-    signal_child(held_back);
+    signal_child((int)held_back);
 }
 
 static void on_user_signal(int number) {
