@@ -138,7 +138,8 @@ static bool add_up(ds_profile *profile) {
   bool possible = stack_times && counted_in && activities && profile->top[0] && profile->top[1];
   if (possible) {
     for (uint32_t label = 0; label < labels; label++)
-      activities[label] = (uint8_t)ds__activity_of(ds__stacks_label_text(&profile->stacks, label), profile->runtime_major);
+      activities[label] = (uint8_t)ds__activity_of(ds__stacks_label_text(&profile->stacks, label),
+                                                   profile->runtime_major);
     apply_view(profile, activities, stack_times);
     add_up_methods(profile, stack_times, profile->top[0], counted_in);
     rank_methods(profile);

@@ -54,26 +54,33 @@ static void draw_together(ds__thread_line *thread, uint64_t width, latest_span *
   thread->count = kept;
 }
 
+/* The span of a stack that is new cannot be saved, so those do not count. */
+static size_t span_limit(const ds__timeline *timeline) {
+  return USUAL_SPANS + timeline->stack_count + timeline->extra_spans;
+}
+
+/* Widens the window until a quarter of the room is free, or each thread has but one window. */
 static bool make_room(ds__timeline *timeline) {
   latest_span *latest = calloc(timeline->stack_count, 2 * sizeof *latest);
   if (!latest)
     return false;
-  size_t enough = (USUAL_SPANS + timeline->extra_spans) / 4 * 3;
-  uint64_t window = 0;
-  for (int pass = 0; pass < 2 && timeline->span_count > enough; pass++) {
-    if (timeline->window == 0)
-      timeline->window = FIRST_WINDOW;
-    else if (pass > 0 && timeline->window < INT64_MAX / 4)
-      timeline->window *= 4;
+  size_t enough = span_limit(timeline) / 4 * 3;
+  if (timeline->window == 0)
+    timeline->window = FIRST_WINDOW;
+  for (uint64_t windows = 0;; timeline->window *= 4) {
+    uint64_t before = windows;
     timeline->span_count = 0;
     for (size_t i = 0; i < timeline->thread_count; i++) {
-      draw_together(&timeline->threads[i], timeline->window, latest, &window);
+      draw_together(&timeline->threads[i], timeline->window, latest, &windows);
       timeline->span_count += timeline->threads[i].count;
     }
+    if (timeline->span_count <= enough || windows - before <= timeline->thread_count ||
+        timeline->window > INT64_MAX / 4)
+      break;
   }
   free(latest);
-  size_t wanted = timeline->span_count / 3 * 4;
-  timeline->extra_spans = wanted > USUAL_SPANS ? wanted - USUAL_SPANS : 0;
+  if (timeline->span_count > enough)
+    timeline->extra_spans += (timeline->span_count - enough) / 3 * 4;
   return true;
 }
 
@@ -90,9 +97,7 @@ static bool append(ds__timeline *timeline, ds__thread_line *thread, ds__time_spa
     thread->spans = spans;
   }
   thread->spans[thread->count++] = span;
-  /* A span of a stack that is new cannot be saved, so those do not count. */
-  size_t limit = USUAL_SPANS + timeline->extra_spans + timeline->stack_count;
-  return ++timeline->span_count <= limit || make_room(timeline);
+  return ++timeline->span_count <= span_limit(timeline) || make_room(timeline);
 }
 
 static bool end_stay(ds__timeline *timeline, ds__thread_line *thread) {
