@@ -21,9 +21,19 @@ uint32_t ds__operation_of(const ds_event_kind *kind, ds__span *name) {
   return kind->opcode;
 }
 
-static bool is_about_handle(const ds_event *event) {
-  return event->kind->known == DS_EVENT_GC_SET_HANDLE ||
-         event->kind->known == DS_EVENT_GC_DESTROY_HANDLE;
+/* The field that alone says what the event is about, or NULL. A background collection stops on
+ * another thread than it starts on. */
+static const char *own_id(const ds_event *event) {
+  switch (event->kind->known) {
+  case DS_EVENT_GC_SET_HANDLE:
+  case DS_EVENT_GC_DESTROY_HANDLE:
+    return "HandleID";
+  case DS_EVENT_GC_START:
+  case DS_EVENT_GC_STOP:
+    return "Count";
+  default:
+    return NULL;
+  }
 }
 
 /* Keys are hashes, too wide to collide by chance. */
@@ -35,9 +45,9 @@ static uint64_t key_for(unsigned list, uint32_t operation, const ds_event *event
   if (list == DS__BY_AGE)
     return 1;
   if (list == DS__BY_THREAD)
-    return is_about_handle(event) ? 0 : hash(list, operation, event->pid, event->thread);
-  if (is_about_handle(event))
-    return hash(list, operation, event->pid, ds_value_uint(ds_event_field(event, "HandleID")));
+    return own_id(event) ? 0 : hash(list, operation, event->pid, event->thread);
+  if (own_id(event))
+    return hash(list, operation, event->pid, ds_value_uint(ds_event_field(event, own_id(event))));
   uint64_t high = ds__load_u64(event->activity_id);
   uint64_t low = ds__load_u64(event->activity_id + 8);
   return (high | low) != 0 ? hash(list, operation, high, low) : 0;
@@ -101,8 +111,8 @@ static ds_status take_place(ds__pairs *pairs, uint32_t *at, ds_error *error) {
 
 ds_status ds__pairs_open(ds__pairs *pairs, uint32_t operation, const ds_event *event, uint64_t tag,
                          ds_error *error) {
-  /* The runtime also raises this event when an open handle is given a new target. */
-  if (is_about_handle(event) && newest_for(pairs, DS__BY_IDENTITY, operation, event) != 0)
+  /* The runtime also raises its event when an open handle is given a new target. */
+  if (own_id(event) && newest_for(pairs, DS__BY_IDENTITY, operation, event) != 0)
     return DS_OK;
   uint32_t at;
   ds_status status = take_place(pairs, &at, error);

@@ -3,7 +3,7 @@
  *
  * An `operation` is the caller's number for one sort of thing, such as a provider's "Request". A
  * close takes the latest open of its operation with the same activity id; failing that, the latest
- * on its thread. A GC handle is known by its id alone. */
+ * on its thread. A GC handle or a collection is known by its number alone. */
 #ifndef DS_ANALYSIS_PAIRS_H
 #define DS_ANALYSIS_PAIRS_H
 

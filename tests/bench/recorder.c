@@ -5,8 +5,8 @@
 #include <signal.h>
 
 enum {
-  ROUNDS = 3,
-  SPELL_MS = 1000
+  ROUNDS = 5,
+  SPELL_MS = 600
 };
 
 static child *target;
@@ -18,20 +18,20 @@ static double work_per_second(void) {
   return (strtod(ask(target, "rounds"), NULL) - rounds) / (now() - start);
 }
 
-/* The percentage of its work that the program loses while `command` runs. */
+/* How long its work takes while `command` runs, as a percentage of how long it takes alone. */
 static double slowdown(const char *command, const char *events) {
-  double losses[ROUNDS];
+  double times[ROUNDS];
   for (int i = 0; i < ROUNDS; i++) {
     double before = work_per_second();
     child *tool = spawn("exec %s -p %d %s --providers Incident >/dev/null 2>&1", command,
                         target->pid, events);
     wait_until(strcmp(ask(target, "enabled"), "on") == 0);
-    sleep_ms(SPELL_MS / 2);
-    losses[i] = 100 * (1 - work_per_second() / before);
+    sleep_ms(SPELL_MS);
+    times[i] = 100 * before / work_per_second();
     kill(tool->pid, SIGTERM);
     wait_for_exit(tool);
   }
-  return median(losses, ROUNDS);
+  return median(times, ROUNDS);
 }
 
 static void compare(const char *label, const char *profiles) {
@@ -45,8 +45,8 @@ static void compare(const char *label, const char *profiles) {
 int main(void) {
   select_runtime(NEWEST);
   target = start_target("Incident", "", "serve");
-  sleep_ms(3 * SPELL_MS); /* For the JIT to finish optimising. */
-  compare("Slowdown of a watched program, default providers",
+  sleep_ms(5 * SPELL_MS); /* For the JIT to finish optimising. */
+  compare("A watched program's time (alone: 100), by default",
           "dotnet-common,dotnet-sampled-thread-time");
   compare("The same without the sampler", "dotnet-common");
   kill_children();

@@ -70,16 +70,20 @@ TEST(a_hang_leaves_a_dump_of_the_call_and_the_seconds_before) {
   assert_null(strstr(events, " ! "));
 }
 
-/* With no sampler, only the clock can tell that the call is overdue. */
+/* With no sampler, only the clock can tell that the call is overdue. Hopping calls and background
+ * collections stop on another thread than they start on. */
 TEST(quick_calls_fire_nothing_and_a_silent_hang_does) {
   start();
-  child *tool = watch("--on-slow ' Incident / callStart : 2s' --providers Incident --save trace");
+  child *tool = watch("--on-slow ' Incident / callStart : 2s' --providers Incident --save trace "
+                      "--on-slow " DS_RUNTIME_PROVIDER "/GC:2s");
   ask(target, "quick 1000");
   ask(target, "hop 200");
+  ask(target, "collect");
   sleep_ms(3000);
   assert_string_equal(run("ls -A %s", directory).out, "");
   ask(target, "hang");
   const char *firing = next_firing(tool);
+  assert_string_equal(events_of(firing, "GC/Start", "any(.fields.Type == 1)"), "true");
   assert_string_equal(events_of(firing, "CallStart", "[length, last.fields.number]"), "[1201,-1]");
   assert_int_equal(wait_for_exit(tool), 0);
 }

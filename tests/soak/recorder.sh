@@ -47,8 +47,10 @@ flat() {
     NR > 13 && $column > after { after = $column }
     END { exit after > before * 1.1 + slack }' samples
 }
-flat 2 2048 && flat 4 2048 || fail "memory grows"
-flat 3 4 && flat 5 4 || fail "descriptors pile up"
+for column in 2 4; do
+  flat $column 2048 || fail "memory grows"
+  flat $((column + 1)) 4 || fail "descriptors pile up"
+done
 awk '$6 > 30000 { exit 1 }' samples || fail "the files outgrew their cap"
 
 kill -KILL $target
@@ -56,8 +58,8 @@ wait $watch || fail "watch ended with $?"
 wait $roll || [ $? = 3 ] || fail "trace collect did not say that the trace is cut short"
 [ "$(grep -c ^Fired firings)" = 6 ] || fail "not five signals and the exit: $(cat firings)"
 for file in saved/*_6.nettrace rolled/*; do
-  ./dsctl trace report "$file" exceptions >report
-  grep -q 'Incident.Churn()' report || fail "$file has no names"
+  ./dsctl trace report "$file" exceptions >thrown
+  grep -q 'Incident.Churn()' thrown || fail "$file has no names"
 done
 echo "Passed: $(wc -l <rolls) files rolled; $(./dsctl trace stats saved/*_6.nettrace --json |
   jq -r '"the last trace has \(.events) events, \(.lost) lost"')"

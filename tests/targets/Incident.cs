@@ -122,6 +122,15 @@ static class Incident
         }
     }
 
+    // The runtime does not bother with a background collection for a small heap.
+    static void CollectInBackground()
+    {
+        Repeat(20000, _ => kept.Add(new byte[1000]));
+        GC.Collect();
+        GC.Collect();
+        GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+    }
+
     // A stand-in for a server's work: it allocates, sorts and hashes.
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void Serve(int seed)
@@ -177,7 +186,7 @@ static class Incident
             case "leak-pin": Repeat(count, _ => Pin(true)); break;
             case "tidy": Repeat(count, _ => { ReturnLease(); Pin(false); }); break;
             case "generate": Repeat(count, Generate); break;
-            case "collect": GC.Collect(); break;
+            case "collect": CollectInBackground(); break;
             case "pause": Thread.Sleep(count); break;
             case "serve": Repeat(count, _ => InBackground(() => Repeat(int.MaxValue, Serve))); break;
             case "churn": InBackground(Churn); break;
