@@ -3,15 +3,25 @@
 #include <stdlib.h>
 
 enum {
-  USUAL_CAPACITY = 512 * 1024 /* Five of a runtime's blocks. */
+  FIRST_CAPACITY = 16 * 1024,
+  FULL_CAPACITY = 512 * 1024 /* Five of a runtime's largest blocks. */
 };
 
+/* Chunks start small, as an agent may have hundreds of quiet sessions. */
+static void fit_capacity(ds__chunks *pool, size_t size) {
+  while (pool->usual_capacity < FULL_CAPACITY && pool->usual_capacity / 4 <= size) {
+    pool->usual_capacity = pool->usual_capacity != 0 ? 2 * pool->usual_capacity : FIRST_CAPACITY;
+    ds__chunks_free(pool);
+  }
+}
+
 ds__chunk *ds__chunk_take(ds__chunks *pool, size_t size) {
-  ds__chunk *chunk = size <= USUAL_CAPACITY ? pool->spares : NULL;
+  fit_capacity(pool, size);
+  ds__chunk *chunk = size <= pool->usual_capacity ? pool->spares : NULL;
   if (chunk) {
     pool->spares = chunk->next_spare;
   } else {
-    size_t capacity = size > USUAL_CAPACITY ? size : USUAL_CAPACITY;
+    size_t capacity = size > pool->usual_capacity ? size : pool->usual_capacity;
     chunk = malloc(sizeof *chunk + capacity);
     if (!chunk)
       return NULL;
@@ -26,7 +36,7 @@ void ds__chunk_drop(ds__chunks *pool, ds__chunk *chunk) {
   if (!chunk || --chunk->users > 0)
     return;
   pool->bytes_in_use -= chunk->capacity;
-  if (chunk->capacity != USUAL_CAPACITY) {
+  if (chunk->capacity != pool->usual_capacity) {
     free(chunk);
     return;
   }

@@ -15,6 +15,7 @@ typedef struct ds__chunk {
 
 typedef struct ds__chunks {
   ds__chunk *spares;
+  size_t usual_capacity; /* That of the spares. */
   size_t bytes_in_use;
 } ds__chunks;
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-  PAGE_WORDS = 8 * 1024,
+  PAGE_WORDS = 2 * 1024,
   LONGEST_GAP = 16
 };
 
