@@ -157,6 +157,7 @@ static int run(agent *self) {
     return EXIT_FAILED;
   }
   self->targets.uv = &self->uv;
+  self->targets.started_at = uv_now(&self->uv);
   self->targets.on_idle = on_idle;
   if (ds_loop_from_uv(&self->uv, &self->targets.loop, &error) != DS_OK)
     return failed(&error);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum {
+  SETTLE_MS = 500,
   FIRST_RETRY_MS = 1000,
   LONGEST_RETRY_MS = 30 * 1000,
   /* Values are served until this many reports have failed to come, and a little longer. */
@@ -184,8 +185,13 @@ void on_process_found(void *user, const ds_process *process, void **data) {
     return;
   self->watched = true;
   set_app(self, process->app);
-  if (!self->dialled_in)
+  /* One that has only just appeared is left to finish starting: a runtime whose first EventCounter
+   * report meets the creation of its first Meter can deadlock. */
+  uint64_t now = uv_now(self->all->uv);
+  if (!self->dialled_in && now - self->all->started_at < SETTLE_MS / 2)
     start_session(self);
+  else if (!self->dialled_in)
+    self->retry_at = now + SETTLE_MS;
 }
 
 void on_process_gone(void *user, const ds_process *process, void **data) {

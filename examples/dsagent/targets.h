@@ -14,6 +14,7 @@ typedef struct targets {
   uv_loop_t *uv;
   ds_loop *loop;
   ds_counters_options options;
+  uint64_t started_at;                  /* By uv_now(). */
   void (*on_idle)(struct targets *all); /* After stop_targets(), once no session is left. */
 
   target *first;
