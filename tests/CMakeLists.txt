@@ -14,6 +14,10 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC dsclient::static ZLIB::ZLIB ${CMOCKA_LIBRARY} m)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # Tests take small sizes from 64-bit random numbers.
+  target_compile_options(test_support PUBLIC -Wno-conversion)
+endif()
 
 # Builds KIND/NAME.c as KIND_NAME, and lists the names in `programs`.
 function(add_programs kind)
