@@ -50,7 +50,8 @@ DS_API ds_status ds_launch_signal(ds_launch *launch, int32_t number, ds_error *e
 /* The command's pid. */
 DS_API uint32_t ds_launch_pid(const ds_launch *launch);
 
-/* Like ds_listener_free(). A command that has not ended runs on, and is the caller's to reap. */
+/* Like ds_listener_free(). A command that has not ended runs on, and is the caller's to reap. On
+ * Windows it is ended when the calling process exits. */
 DS_API void ds_launch_free(ds_launch *launch);
 
 DS_END_DECLS
