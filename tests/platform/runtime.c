@@ -90,7 +90,7 @@ TEST(says_why_there_is_no_port) {
 
   program *subject = start_subject(NULL);
   client = open_client(subject);
-  send_bytes(subject, "exit 0\n", 7);
+  send_bytes(subject, text("exit 0\n"), 7);
   finish(subject, 0);
   assert_status(ds_resume(client, NULL, &last_error), DS_ERROR_NO_PROCESS);
   ds_client_free(client);

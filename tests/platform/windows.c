@@ -147,7 +147,7 @@ TEST(dsctl_launches_a_program_and_gives_its_exit_code) {
   program *dsctl = start(NULL, DSCTL, "trace", "collect", "--providers", "Subject", "-o",
                          scratch("launch.nettrace"), "--", dotnet(), assembly("Subject"));
   assert_contains(read_line(dsctl), "ready");
-  send_bytes(dsctl, "exit 7\n", 7);
+  send_bytes(dsctl, text("exit 7\n"), 7);
   finish(dsctl, 7);
   assert_contains(finish(start(NULL, DSCTL, "trace", "events", scratch("launch.nettrace")), 0),
                   "Tick");

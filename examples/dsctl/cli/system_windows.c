@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
+#include <uv.h>
 #include <windows.h>
 
 #include <shellapi.h>
@@ -52,7 +53,7 @@ void prepare_process(int *argc, char ***argv) {
 
 /* Not _isatty(), to which NUL is a terminal too. */
 bool is_terminal(FILE *stream) {
-  return GetConsoleMode((HANDLE)_get_osfhandle(_fileno(stream)), &(DWORD){0});
+  return GetConsoleMode(uv_get_osfhandle(_fileno(stream)), &(DWORD){0});
 }
 
 static BOOL WINAPI on_console_event(DWORD event) {

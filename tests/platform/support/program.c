@@ -62,11 +62,13 @@ program *start_program(const char *variable, const char **arguments) {
     streams[i].flags = UV_CREATE_PIPE | (i == 0 ? UV_READABLE_PIPE : UV_WRITABLE_PIPE);
     streams[i].data.stream = (uv_stream_t *)&self->pipes[i];
   }
-  uv_process_options_t options = {.exit_cb = on_ended,
-                                  .file = arguments[0],
-                                  .args = (char **)(uintptr_t)arguments,
-                                  .stdio_count = 3,
-                                  .stdio = streams};
+  uv_process_options_t options = {
+      .exit_cb = on_ended,
+      .file = arguments[0],
+      /* NOLINTNEXTLINE(performance-no-int-to-ptr): libuv only reads them. */
+      .args = (char **)(uintptr_t)arguments,
+      .stdio_count = 3,
+      .stdio = streams};
   const char *name = variable ? text("%.*s", (int)strcspn(variable, "="), variable) : NULL;
   if (name)
     uv_os_setenv(name, variable + strlen(name) + 1);
@@ -110,9 +112,9 @@ static void on_sent(uv_write_t *request, int result) {
   request->data = request;
 }
 
-void send_bytes(program *self, const void *data, size_t size) {
+void send_bytes(program *self, void *data, size_t size) {
   static uv_write_t request;
-  uv_buf_t bytes = uv_buf_init((char *)(uintptr_t)data, (unsigned)size);
+  uv_buf_t bytes = uv_buf_init(data, (unsigned)size);
   request.data = NULL;
   assert_int_equal(uv_write(&request, (uv_stream_t *)&self->pipes[0], &bytes, 1, on_sent), 0);
   while (!request.data)

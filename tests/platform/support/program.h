@@ -28,7 +28,7 @@ program *start_program(const char *variable, const char **arguments);
 program *start_subject(const char *variable);
 
 uint32_t pid_of(const program *self);
-void send_bytes(program *self, const void *data, size_t size);
+void send_bytes(program *self, void *data, size_t size);
 void close_input(program *self);
 
 /* Takes the next line of output, without its end. */
