@@ -4,7 +4,7 @@
 
 #include <dsclient/base.h>
 
-#if defined(__MINGW32__)
+#if defined(__MINGW32__) && !defined(__clang__)
 #define DS__PRINTF(at, first) __attribute__((format(gnu_printf, at, first)))
 #elif defined(__GNUC__)
 #define DS__PRINTF(at, first) __attribute__((format(printf, at, first)))

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#ifdef __MINGW32__
+#if defined(__MINGW32__) && !defined(__clang__)
 #define PRINTF(at) __attribute__((format(gnu_printf, at, (at) + 1)))
 #else
 #define PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
