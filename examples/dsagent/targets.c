@@ -272,6 +272,8 @@ void stop_targets(targets *all) {
 }
 
 void free_targets(targets *all) {
-  while (all->first)
-    free_target(all->first);
+  for (target *each; (each = all->first); free(each)) {
+    all->first = each->next;
+    ds_client_free(each->port);
+  }
 }

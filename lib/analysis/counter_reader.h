@@ -35,15 +35,15 @@ typedef struct ds__counter_reader {
   unsigned notices_given;
 } ds__counter_reader;
 
-void ds__counter_reader_event(ds__counter_reader *reader, const ds_event *event);
+void ds__counter_reader_event(ds__counter_reader *self, const ds_event *event);
 
 /* Gives the update that is due, if any. Meters mark the end of their reports and EventCounters do
  * not, so call this when the stream has gone quiet. */
-void ds__counter_reader_flush(ds__counter_reader *reader);
+void ds__counter_reader_flush(ds__counter_reader *self);
 
 /* Gives a notice for the entries of the list that nothing has matched. */
-void ds__counter_reader_report_silence(ds__counter_reader *reader);
+void ds__counter_reader_report_silence(ds__counter_reader *self);
 
-void ds__counter_reader_free(ds__counter_reader *reader);
+void ds__counter_reader_free(ds__counter_reader *self);
 
 #endif

@@ -39,7 +39,7 @@ static void try_text(const char *text, ds_output *output) {
   ds__counter_list_free(&list);
 
   ds_counters table = {0};
-  for (uint8_t kind = 0; kind <= DS_COUNTER_HISTOGRAM; kind++) {
+  for (uint8_t kind = 0; kind <= (uint8_t)DS_COUNTER_HISTOGRAM; kind++) {
     ds__series_text parts = {"P", text, text, kind % 2 ? text : "", {"", "", text}, kind > 0};
     ds__series *series;
     REQUIRE(ds__counters_add(&table, &(ds__buffer){&kind, 1}, &parts, &series) == DS_OK);

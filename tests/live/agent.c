@@ -292,6 +292,25 @@ TEST(containers_are_found_from_the_host_and_dial_a_sidecar) {
   assert_null(strstr(scrape(), "duplicate"));
 }
 
+TEST(two_capabilities_reach_the_container_of_another_user) {
+  if (!can_unshare())
+    skip();
+  /* The files go where any user can run them. */
+  const char *command = own_command("Counters");
+  assert_exit(run("chmod -R a+rX %s", scratch("")), 0);
+  if (run("setpriv --reuid 60001 test -x %s", runtime_host).exit_code != 0)
+    skip();
+  read_line(spawn(
+      "TMPDIR=/mnt exec unshare -mpf --kill-child --mount-proc sh -c \"mount -t tmpfs none /mnt "
+      "&& exec setpriv --reuid 60001 --regid 60001 --clear-groups %s\"",
+      command));
+  start_agent(
+      "setpriv --reuid 60002 --regid 60002 --clear-groups --inh-caps +sys_ptrace,+dac_override "
+      "--ambient-caps +sys_ptrace,+dac_override",
+      "--counters Plant");
+  wait_until(strstr(scrape(), "line=\"a:1\"} 42.5\n"));
+}
+
 TEST(a_conflict_is_told_and_outlasted) {
   child *target = start_own("Meters", "exec", "");
   child *other = spawn(
@@ -331,6 +350,7 @@ int main(void) {
       cmocka_unit_test(a_frozen_target_delays_no_other_and_series_go_with_their_process),
       cmocka_unit_test(a_runtime_that_dials_in_is_resumed_and_is_one_target),
       cmocka_unit_test(containers_are_found_from_the_host_and_dial_a_sidecar),
+      cmocka_unit_test(two_capabilities_reach_the_container_of_another_user),
       cmocka_unit_test(a_conflict_is_told_and_outlasted),
       cmocka_unit_test(bad_requests_and_flags_are_refused)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
