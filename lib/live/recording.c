@@ -14,6 +14,7 @@
 enum {
   LOADER_AND_JIT = 0x8 | 0x10,
   MAX_UNKNOWN = 64 * 1024,
+  SUSPENDED_SILENCE_MS = 200,
   /* A rundown keeps a thread of the target busy, so each uses up this many times its length, from
    * an allowance that grows with the clock. What is saved up lets a few follow at once. */
   RUNDOWN_SPACING = 10,
@@ -124,7 +125,7 @@ static ds_flow on_rundown_event(void *user, const ds_event *event) {
   return learned ? DS_CONTINUE : DS_ABORT;
 }
 
-/* One that fails costs names and nothing else: a suspended runtime, for one, has none to give. */
+/* One that fails costs names and nothing else. */
 static void on_rundown_done(void *user, const ds_error *outcome) {
   ds__recording *self = user;
   uint64_t now = ds__loop_now(self->op.loop);
@@ -143,19 +144,22 @@ static void start_rundown(ds__recording *self) {
   ds__rundown(self->client, on_rundown_event, self, &call, &self->failure);
 }
 
-static ds_flow discard(void *user, const uint8_t *data, size_t size) {
-  (void)user;
+/* The first bytes show that the runtime is running. A session that is stopped while it is suspended
+ * at start-up spoils the next one, so no rundown may be asked for until then. */
+static ds_flow on_verbosity_bytes(void *user, const uint8_t *data, size_t size) {
   (void)data;
   (void)size;
+  ds__recording *self = user;
+  if (!self->prepared && !self->stopping)
+    start_rundown(self);
+  self->prepared = true;
   return DS_CONTINUE;
 }
 
+/* A runtime that stays silent is suspended, and has no methods to name yet. */
 static void on_verbosity_progress(void *user, const ds_session_stats *stats) {
   ds__recording *self = user;
-  if (self->prepared || stats->stopping)
-    return;
-  self->prepared = true;
-  start_rundown(self);
+  self->prepared |= stats->elapsed_ms >= SUSPENDED_SILENCE_MS;
 }
 
 /* Being the first to speak to the target, this session finds out if that cannot be done. */
@@ -175,7 +179,7 @@ static void start_verbosity(ds__recording *self) {
                                 .buffer_mb = 1,
                                 .providers = VERBOSE_JIT,
                                 .rundown = DS_RUNDOWN_OFF,
-                                .on_bytes = discard,
+                                .on_bytes = on_verbosity_bytes,
                                 .on_progress = on_verbosity_progress,
                                 .user = self};
   ds_call call = ds__recording_child(self, on_verbosity_done, &self->verbosity);

@@ -47,7 +47,7 @@ struct ds__recording {
   ds_op *session;
   ds_op *verbosity;
   ds_op *rundown;
-  bool prepared; /* The first rundown has been asked for. */
+  bool prepared; /* The first rundown has been asked for, or passed over. */
   bool started;  /* The session has begun. */
   bool ended;    /* It is over, or never will begin. */
   bool paused;

@@ -277,6 +277,7 @@ TEST(running_out_of_memory_is_an_error) {
 
 int main(void) {
   struct CMUnitTest everywhere[] = {cmocka_unit_test(names_outlive_a_killed_target)};
+  struct CMUnitTest launching[] = {cmocka_unit_test(a_launched_program_is_watched_from_its_start)};
   struct CMUnitTest newest[] = {
       cmocka_unit_test(a_hang_leaves_a_dump_of_the_call_and_the_seconds_before),
       cmocka_unit_test(quick_calls_fire_nothing_and_a_silent_hang_does),
@@ -285,11 +286,10 @@ int main(void) {
       cmocka_unit_test(a_counter_fires_once_it_has_been_past_the_value_for_long_enough),
       cmocka_unit_test(recording_goes_on_and_the_cool_down_holds_back_triggers_but_not_signals),
       cmocka_unit_test(a_runtime_event_needs_no_provider),
-      cmocka_unit_test(a_launched_program_is_watched_from_its_start),
       cmocka_unit_test(mistakes_are_named),
       cmocka_unit_test(a_file_that_cannot_be_saved_is_reported),
       cmocka_unit_test(the_host_program_can_fire_and_cancel),
       cmocka_unit_test(running_out_of_memory_is_an_error)};
-  return run_on_runtimes(everywhere, OLDEST, NEWEST) +
+  return run_on_runtimes(everywhere, OLDEST, NEWEST) + run_on_runtimes(launching, 5, NEWEST) +
          run_on_runtimes(newest, getenv("RUNTIME") ? OLDEST : NEWEST, NEWEST);
 }
