@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/cross.sh
 . scripts/cross.sh
 
-# Under Wine, .NET 10 dies if it is traced during a forced collection.
+# Under Wine, .NET 10 can die if it is traced during a forced collection.
 version=${RUNTIME:-8.0.6}
 runtime=$cache/windows/runtimes/${version%%.*}
 

@@ -194,14 +194,15 @@ static ds_output *create(bool gzip) {
 static int open_file(ds__output_sink *sink, const char *path, bool growing) {
   uv_stat_t info;
   int found = ds__file_stat(path, &info);
-  if (found != 0 && found != UV_ENOENT)
+  /* The last is libuv's answer for a Windows device, such as NUL. */
+  if (found != 0 && found != UV_ENOENT && found != UV_EINVAL)
     return found;
   bool replacing = found == 0 && ds__file_is_regular(&info);
   sink->path = replacing ? ds__file_destination(path) : ds__copy_text(path);
   if (!sink->path)
     return UV_ENOMEM;
 
-  if (found == 0 && !replacing) {
+  if (found != UV_ENOENT && !replacing) {
     sink->file = ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_NOCTTY);
   } else if (growing && !replacing) {
     sink->file = ds__os_create_file(path);

@@ -98,6 +98,14 @@ TEST(opens_and_removes_files_in_the_name_of_another_process) {
   assert_false(file_exists(scratch("staged")));
 }
 
+TEST(an_output_may_be_a_device) {
+  ds_output *output;
+  assert_ok(ds_output_open("NUL", NULL, &output, &last_error));
+  ds_output_write(output, "text", 4);
+  assert_ok(ds_output_commit(output, &last_error));
+  ds_output_free(output);
+}
+
 TEST(the_dll_exports_the_public_functions_alone) {
   uv_lib_t library;
   void *address;
@@ -201,6 +209,7 @@ int main(void) {
       program_test(sends_nothing_to_a_pipe_that_another_process_serves),
       program_test(private_pipes_and_files_admit_one_user_and_inherit_nothing),
       program_test(opens_and_removes_files_in_the_name_of_another_process),
+      program_test(an_output_may_be_a_device),
       program_test(the_dll_exports_the_public_functions_alone),
       program_test(dsctl_takes_and_gives_utf8),
       program_test(dsctl_carries_a_trace_through_its_standard_streams),
