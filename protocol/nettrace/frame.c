@@ -91,7 +91,7 @@ static ds_status read_object(ds__cursor *cursor, uint64_t offset, ds__frame *fra
   if (name_size > MAX_OBJECT_NAME)
     return DS_ERROR_DAMAGED;
   const uint8_t *name = ds__take(cursor, name_size);
-  if (cursor->failed)
+  if (cursor->left == 0) /* No verdict before the tag that follows the name. */
     return DS_ERROR_TRUNCATED;
   if (!find_object_type(name, name_size, &frame->type) || !take_literal(cursor, END_OBJECT))
     return DS_ERROR_DAMAGED;
