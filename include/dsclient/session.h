@@ -63,9 +63,10 @@ typedef struct ds_session_options {
  * DS_OK means a whole trace. `stats` may be NULL, and is filled after a failure too. What arrived
  * before a failure is kept at `path`, unless writing it was what failed and an older file is there.
  *
- * The timeout applies to starting, and to silence while stopping; stopping as a whole may take 20
- * times as long. Errors: those of client.h; DS_ERROR_TRUNCATED if the target died; DS_ERROR_IO if
- * the file cannot be written; DS_ERROR_DAMAGED. */
+ * The timeout applies to starting, with 2 s more once the runtime has the request, and to silence
+ * while stopping; stopping as a whole may take 20 times as long. Errors: those of client.h;
+ * DS_ERROR_TRUNCATED if the target died; DS_ERROR_IO if the file cannot be written;
+ * DS_ERROR_DAMAGED. */
 DS_API ds_status ds_trace(ds_client *client, const ds_session_options *options,
                           ds_session_stats *stats, const ds_call *call, ds_error *error);
 

@@ -26,6 +26,8 @@ enum {
   QUIET_MS = 20,
   /* How long a cancelled session waits for the runtime to confirm. */
   FAREWELL_MS = 500,
+  /* How long past its timeout a request to start is still waited for. */
+  OVERTIME_MS = 2000,
   STOP_TIMEOUTS = 20
 };
 
@@ -46,6 +48,7 @@ typedef struct session {
   ds__conn *stream;
   uint8_t *buffer;
   size_t buffer_size;
+  bool in_overtime;
   bool started;
   bool ended; /* The runtime has closed the stream. */
   bool reading;
@@ -66,6 +69,7 @@ typedef struct session {
   uint64_t deadline;
   uint64_t last_deadline; /* Data extends `deadline` up to this. */
   uint64_t bytes_at_tick;
+  uint64_t bytes_at_deadline;
 } session;
 
 static void advance(session *self);
@@ -269,18 +273,45 @@ static void tick(session *self) {
   report_progress(self);
 }
 
+/* Once the request is out we stay for the answer: hanging up crashes .NET Core 3.1, and leaves a
+ * session running in the others. The probe has shown that it will not be long. */
+static bool is_committed(const session *self) {
+  return self->started ||
+         (self->task.state > DS__QUEUED && self->task.request.command != DS__IPC_INFO2);
+}
+
+static void time_out_start(session *self) {
+  if (is_committed(self) && !self->in_overtime)
+    ds__op_wake_in(&self->task.op, OVERTIME_MS);
+  else
+    ds__task_time_out(&self->task.op);
+  self->in_overtime = true;
+}
+
+/* What an ended target has left in the stream is read at the consumer's pace. */
+static void pass_deadline(session *self) {
+  bool gone = ds__client_target_gone(self->task.client);
+  bool may_hold_more = !self->reading || self->sink.bytes != self->bytes_at_deadline;
+  self->bytes_at_deadline = self->reading ? self->sink.bytes : NEVER;
+  if (gone && may_hold_more && self->stream && !self->aborting) {
+    self->deadline = self->last_deadline = now(self) + FAREWELL_MS;
+  } else {
+    self->ended |= gone;
+    give_up(self);
+  }
+}
+
 static void on_timer(ds_op *op) {
   session *self = (session *)op;
   uint64_t time = now(self);
   if (!self->started) {
-    ds__task_time_out(op);
+    time_out_start(self);
     return;
   }
-  if (time >= self->deadline) {
-    self->ended |= ds__client_target_gone(self->task.client);
-    give_up(self);
+  if (time >= self->deadline)
+    pass_deadline(self);
+  if (op->finished)
     return;
-  }
   if (time >= self->stop_at) {
     self->stop_at = NEVER;
     self->stop_wanted = true;
@@ -338,13 +369,6 @@ static void request_session(session *self) {
 static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
   (void)reply;
   request_session((session *)task);
-}
-
-/* Once the request is out we stay for the answer: hanging up crashes .NET Core 3.1, and leaves a
- * session running in the others. The probe has shown that it will not be long. */
-static bool is_committed(const session *self) {
-  return self->started ||
-         (self->task.state > DS__QUEUED && self->task.request.command != DS__IPC_INFO2);
 }
 
 static void cancel(ds_op *op) {

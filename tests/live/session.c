@@ -1,6 +1,8 @@
 /* Sessions through the library. */
 #include "tests/support/live/live.h"
 
+#include "lib/client/task.h"
+
 #include <dsclient/dsclient.h>
 
 #include <signal.h>
@@ -20,6 +22,7 @@ typedef struct recording {
   uint64_t with_stack;
   uint64_t rundown;
   uint64_t bytes;
+  bool pauses; /* After each piece of the stream. */
   ds_flow answer;
 } recording;
 
@@ -44,7 +47,10 @@ static ds_flow on_event(void *user, const ds_event *event) {
 
 static ds_flow on_bytes(void *user, const uint8_t *data, size_t size) {
   (void)data;
-  ((recording *)user)->bytes += size;
+  recording *self = user;
+  self->bytes += size;
+  if (self->pauses)
+    ds_op_pause(self->op, true);
   return DS_CONTINUE;
 }
 
@@ -194,6 +200,37 @@ TEST(the_end_of_the_target_is_told_from_its_death) {
   assert_true(seen.stats.saved && !seen.stats.complete);
 }
 
+TEST(a_slow_reader_gets_all_that_an_ended_target_left) {
+  start();
+  begin((ds_session_options){.rundown = DS_RUNDOWN_OFF});
+  wait_until(turn() || seen.bytes > 0);
+  ds_loop_run(ds_client_loop(client), 600, NULL);
+  ask(target, "emit 1000");
+  send_line(target, "exit 0");
+  wait_for_exit(target);
+  /* The session now notices the end of the target before it reads any of that. */
+  sleep_ms(300);
+  seen.pauses = true;
+  ds_loop_run(ds_client_loop(client), 1200, NULL);
+  seen.pauses = false;
+  ds_op_pause(seen.op, false);
+  assert_ok(await_end());
+  assert_int_equal(seen.ticks, 1000);
+}
+
+TEST(a_timeout_does_not_hang_up_on_a_request_that_has_just_gone_out) {
+  start();
+  request(&seen, (ds_session_options){0}, 0);
+  const ds__task *task = (ds__task *)seen.op;
+  wait_until(uv_run(seen.op->loop->uv, UV_RUN_NOWAIT) && task->request.command != DS__IPC_INFO2);
+  assert_false(seen.started);
+  seen.op->type->timer(seen.op);
+  wait_until(turn() || seen.started);
+  ds_op_stop(seen.op);
+  assert_ok(await_end());
+  assert_no_session_left();
+}
+
 TEST(a_callback_can_stop_or_abort) {
   start();
   begin((ds_session_options){0});
@@ -250,6 +287,8 @@ int main(void) {
       cmocka_unit_test(the_end_of_the_target_is_told_from_its_death),
   };
   struct CMUnitTest newest[] = {
+      cmocka_unit_test(a_slow_reader_gets_all_that_an_ended_target_left),
+      cmocka_unit_test(a_timeout_does_not_hang_up_on_a_request_that_has_just_gone_out),
       cmocka_unit_test(a_callback_can_stop_or_abort),
       cmocka_unit_test(a_target_that_freezes_while_stopping_times_out),
       cmocka_unit_test(sessions_share_a_client_and_freeing_it_ends_them),
