@@ -16,7 +16,8 @@ enum {
   /* On .NET 5 a child inherits the parked connection, which then outlives the runtime. */
   PARKED_CHECK_MS = 2000,
   /* A runtime whose process we cannot see is gone if it is asked nothing and stays away so long. */
-  ABSENCE_MS = 10 * 1000
+  ABSENCE_MS = 10 * 1000,
+  STANDSTILL_MS = 2 * DS__LISTENER_TICK_MS
 };
 
 struct ds__caller {
@@ -164,11 +165,14 @@ static void end(ds__runtime *runtime) {
 void ds__runtime_check(ds__runtime *runtime) {
   uint64_t time = now(runtime->listener);
   const ds__task *request = runtime->client ? runtime->client->queue : NULL;
+  /* If the loop has stood still, its next connection may be waiting to be accepted. */
+  bool unwatched = time - runtime->checked_at > STANDSTILL_MS;
+  runtime->checked_at = time;
   if (runtime->ended || (runtime->callers && time - runtime->seen_at < PARKED_CHECK_MS))
     return;
   bool present = runtime->process.pid != 0
                      ? !ds__process_ended(&runtime->process)
-                     : runtime->callers || (request && request->state > DS__QUEUED);
+                     : runtime->callers || unwatched || (request && request->state > DS__QUEUED);
   if (present)
     runtime->seen_at = time;
   else if (runtime->process.pid != 0 || time - runtime->seen_at >= ABSENCE_MS)

@@ -30,6 +30,7 @@ typedef struct ds__runtime {
   bool ended;
   ds__caller *callers;
   uint64_t seen_at; /* When it last showed that it is alive. */
+  uint64_t checked_at;
 
   /* A runtime that lists the address twice dials twice, and waits for a resume on each. */
   bool wants_resume;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,11 +68,17 @@ static uint64_t number_at(ds__span line, unsigned index) {
   return ds__parse_uint(ds__proc_word(&line), 10, &number) ? number : 0;
 }
 
+/* Under hidepid, /proc has no entry for another user's process. */
+static int explain_absence(uint32_t pid) {
+  bool exists = pid != 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+  return exists ? UV_EACCES : UV_ESRCH;
+}
+
 int ds__proc_read_stat(uint32_t pid, ds__proc_stat *stat) {
   char text[1024];
   int fd = open(ds__proc_path_of(pid, "stat").text, O_RDONLY | O_CLOEXEC);
   if (fd < 0)
-    return errno == ENOENT ? UV_ESRCH : -errno;
+    return errno == ENOENT ? explain_absence(pid) : -errno;
   ssize_t size = read(fd, text, sizeof text - 1);
   close(fd);
   text[size > 0 ? size : 0] = '\0';

@@ -2,6 +2,7 @@
 #include "tests/support/allocation.h"
 #include "tests/support/live/live.h"
 
+#include "lib/client/listener.h"
 #include "lib/os/unix.h"
 #include "protocol/ipc/advertise.h"
 
@@ -141,6 +142,40 @@ static int dial_and_say(const char *path, const void *bytes, size_t size) {
   assert_int_equal(ds__unix_connect(fd, path), 0);
   assert_int_equal(write(fd, bytes, size), size);
   return fd;
+}
+
+/* The mock's pid is not its own, as with a runtime behind a router or in another container. */
+TEST(a_runtime_is_not_absent_while_the_loop_stands_still) {
+  static const uint8_t advertise[DS__ADVERTISE_SIZE] = "ADVR_V1";
+  int gone = 0;
+  ds_listener *listener = listen_with((ds_listener_options){.on_gone = count_gone, .user = &gone});
+  int first = dial_and_say(PORT, advertise, sizeof advertise);
+  ds_client *client = accept_one(listener);
+  ds_info *info;
+  ds_call brief = {.size = sizeof brief, .timeout_ms = 1};
+  assert_status(ds_get_info(client, &info, &brief, &last_error), DS_ERROR_TIMEOUT);
+  int second = dial_and_say(PORT, advertise, sizeof advertise);
+  /* With this, the pause counts as one of more than a minute. */
+  listener->runtimes->seen_at -= UINT64_C(60000);
+  sleep_ms(3 * DS__LISTENER_TICK_MS);
+  wait_until(turn(listener) && (gone > 0 || listener->runtimes->callers));
+  assert_int_equal(gone, 0);
+  close(first);
+  close(second);
+  wait_until(turn(listener) && gone == 1);
+  ds_client_free(client);
+  ds_listener_free(listener);
+}
+
+TEST(a_runtime_that_proc_hides_is_served) {
+  if (geteuid() != 0 || run("unshare -m true").exit_code != 0)
+    skip_for_lack_of("root with namespaces");
+  child *target = start_dialling(PORT);
+  const char *hiding =
+      text("unshare -m sh -c 'mount -t tmpfs none /proc/%d && exec \"$@\"' -", target->pid);
+  assert_exit(run("%s " DSCTL " info --timeout 20s --diagnostic-port %s", hiding, PORT), 0);
+  await_ready(target);
+  assert_contains(run("%s " DSCTL " info -p %d", hiding, target->pid).err, "permission denied");
 }
 
 TEST(silent_and_garbled_peers_stall_nobody) {
@@ -363,6 +398,8 @@ int main(void) {
   struct CMUnitTest on_newest[] = {
       cmocka_unit_test(one_resume_serves_an_address_that_is_listed_twice),
       cmocka_unit_test(frozen_is_not_gone),
+      cmocka_unit_test(a_runtime_is_not_absent_while_the_loop_stands_still),
+      cmocka_unit_test(a_runtime_that_proc_hides_is_served),
       cmocka_unit_test(silent_and_garbled_peers_stall_nobody),
       cmocka_unit_test(the_socket_is_private_and_replaces_only_a_stale_one),
       cmocka_unit_test(thirty_runtimes_outlive_a_killed_listener),
