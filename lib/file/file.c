@@ -60,7 +60,9 @@ bool ds__file_is_regular(const uv_stat_t *info) {
 
 char *ds__file_destination(const char *path) {
   uv_fs_t request;
-  bool resolved = uv_fs_realpath(NULL, &request, path, NULL) == 0;
+  /* realpath() also reads links that the system would not follow, such as a stranger's in /tmp. */
+  bool resolved =
+      uv_fs_realpath(NULL, &request, path, NULL) == 0 && ds_same_file(path, request.ptr);
   char *destination = ds__copy_text(resolved ? request.ptr : path);
   uv_fs_req_cleanup(&request);
   return destination;

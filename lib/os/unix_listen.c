@@ -2,6 +2,7 @@
 #include "lib/os/unix.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,7 +112,9 @@ static int bind_with_mode(int fd, mode_t mode, ds__unix_file *file) {
   if (result != 0)
     return result;
   struct stat info;
-  if (lstat(path, &info) != 0 || ((info.st_mode & 0777) != mode && chmod(path, mode) != 0)) {
+  /* Whoever shares the directory may have put a link there by now. */
+  if (lstat(path, &info) != 0 ||
+      ((info.st_mode & 0777) != mode && fchmodat(AT_FDCWD, path, mode, AT_SYMLINK_NOFOLLOW) != 0)) {
     result = -errno;
     unlink(path);
     return result;
