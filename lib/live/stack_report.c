@@ -1,7 +1,7 @@
 /* A stack report is a very short session of the sampler. On a saturated target the sampler may not
  * get its turn in that time, so the session is repeated, longer each time. */
 #include "lib/analysis/thread_stacks.h"
-#include "lib/client/client.h"
+#include "lib/client/task.h"
 #include "lib/live/rundown.h"
 
 #include <stdlib.h>
@@ -9,8 +9,7 @@
 static const uint32_t attempt_ms[] = {10, 100, 1000, 5000};
 
 typedef struct reporting {
-  ds_op op;
-  ds_client *client;
+  ds__task task;
   ds_stack_report **result;
   ds_stack_report *report;
   ds_op *session;
@@ -22,34 +21,34 @@ typedef struct reporting {
 static void attempt(reporting *self);
 
 static void conclude(reporting *self) {
-  uint32_t pid = ds__client_local_pid(self->client);
+  uint32_t pid = ds__client_local_pid(self->task.client);
   if (pid != 0 && ds__os_name_threads(pid, ds__stack_report_name_thread, self->report) == UV_ENOMEM)
     self->report->stacks.names.failed = true;
-  if (ds__stack_report_finish(self->report, &self->op.outcome) == DS_OK) {
+  if (ds__stack_report_finish(self->report, &self->task.op.outcome) == DS_OK) {
     *self->result = self->report;
     self->report = NULL;
   }
-  ds__op_finish(&self->op);
+  ds__op_finish(&self->task.op);
 }
 
 static void on_session_done(void *user, const ds_error *outcome) {
   reporting *self = user;
   if (self->report->stacks.names.failed) {
-    ds__op_fail(&self->op, DS_ERROR_MEMORY, "out of memory");
+    ds__op_fail(&self->task.op, DS_ERROR_MEMORY, "out of memory");
   } else if (self->cancelled) {
-    ds__op_fail(&self->op, DS_ERROR_CANCELLED, "cancelled");
+    ds__op_fail(&self->task.op, DS_ERROR_CANCELLED, "cancelled");
   } else if (outcome->status != DS_OK) {
-    self->op.outcome = *outcome;
-    ds__op_finish(&self->op);
+    self->task.op.outcome = *outcome;
+    ds__op_finish(&self->task.op);
   } else if (self->report->whole && self->stats.lost == 0 && self->stats.has_rundown) {
     conclude(self);
   } else if (self->attempts < DS__COUNT(attempt_ms)) {
     attempt(self);
   } else {
-    ds__op_fail(&self->op, DS_ERROR_INCOMPLETE,
+    ds__op_fail(&self->task.op, DS_ERROR_INCOMPLETE,
                 "%s did not sample all of its threads in %u s: it runs no managed code, or cannot "
                 "be paused; a dump shows where it is",
-                ds__client_describe(self->client).text,
+                ds__client_describe(self->task.client).text,
                 (unsigned)attempt_ms[DS__COUNT(attempt_ms) - 1] / 1000);
   }
 }
@@ -58,48 +57,65 @@ static void attempt(reporting *self) {
   ds_stack_report_free(self->report);
   self->report = calloc(1, sizeof *self->report);
   if (!self->report) {
-    ds__op_fail(&self->op, DS_ERROR_MEMORY, "out of memory");
+    ds__op_fail(&self->task.op, DS_ERROR_MEMORY, "out of memory");
     return;
   }
   ds_session_options options = {.size = sizeof options,
                                 .duration_ms = attempt_ms[self->attempts++],
                                 .on_event = ds__stack_report_add,
                                 .user = self->report};
-  ds_call call = {sizeof call, self->op.call.timeout_ms, on_session_done, self, &self->session};
+  ds_call call = {sizeof call, self->task.op.call.timeout_ms, on_session_done, self,
+                  &self->session};
   self->stats.size = sizeof self->stats;
-  if (ds__trace_for_names(self->client, DS_SAMPLE_PROVIDER, &options, &self->stats, &call,
-                          &self->op.outcome) != DS_OK)
-    ds__op_finish(&self->op);
+  if (ds__trace_for_names(self->task.client, DS_SAMPLE_PROVIDER, &options, &self->stats, &call,
+                          &self->task.op.outcome) != DS_OK)
+    ds__op_finish(&self->task.op);
+}
+
+/* A session that ends before a suspended runtime is resumed makes the next one crash it. */
+static void on_suspension_known(ds__task *task, const ds__ipc_reply *reply) {
+  if (ds__reply_is(reply, DS__HR_NOT_YET_AVAILABLE))
+    ds__op_fail(&task->op, DS_ERROR_STATE,
+                "%s is suspended at start-up and has no stacks yet; resume it first",
+                ds__client_describe(task->client).text);
+  else
+    attempt((reporting *)task);
+}
+
+/* A session has a deadline of its own. */
+static void time_out(ds_op *op) {
+  if (!((reporting *)op)->session)
+    ds__task_time_out(op);
 }
 
 static void cancel(ds_op *op) {
   reporting *self = (reporting *)op;
   self->cancelled = true;
-  ds_op_cancel(self->session);
+  if (self->session)
+    ds_op_cancel(self->session);
+  else
+    ds__op_fail(op, DS_ERROR_CANCELLED, "cancelled");
 }
 
 static void dispose(ds_op *op) {
-  reporting *self = (reporting *)op;
-  ds_stack_report_free(self->report);
-  ds__client_unref(self->client);
+  ds_stack_report_free(((reporting *)op)->report);
+  ds__task_dispose(op);
 }
 
-static const ds__op_class reporting_class = {sizeof(reporting), .cancel = cancel,
-                                             .dispose = dispose};
+static const ds__op_class reporting_class = {sizeof(reporting), NULL,          cancel, NULL,
+                                             time_out,          ds__task_halt, dispose};
 
 ds_status ds_report_stacks(ds_client *client, ds_stack_report **report, const ds_call *call,
                            ds_error *error) {
-  if (report)
-    *report = NULL;
-  if (!client || !report)
-    return ds__fail(error, DS_ERROR_ARGUMENT, "a stack report needs a client and a place");
-  ds_op *op;
-  ds_status status = ds__op_new(client->loop, &reporting_class, call, &op, error);
+  if (!report)
+    return ds__fail(error, DS_ERROR_ARGUMENT, "there is no place for the report");
+  *report = NULL;
+  ds__task *task;
+  ds_status status = ds__task_new(client, &reporting_class, "report its stacks",
+                                  DS__DEFAULT_TIMEOUT_MS, call, &task, error);
   if (status != DS_OK)
     return status;
-  reporting *self = (reporting *)op;
-  op->owner = self->client = ds__client_ref(client);
-  self->result = report;
-  attempt(self);
-  return ds__op_run(op, error);
+  ((reporting *)task)->result = report;
+  ds__task_probe_suspension(task, on_suspension_known);
+  return ds__op_run(&task->op, error);
 }

@@ -13,13 +13,6 @@ typedef struct reading {
   ds_trace_info info;
 } reading;
 
-static ds_flow discard(void *user, const uint8_t *data, size_t size) {
-  (void)user;
-  (void)data;
-  (void)size;
-  return DS_CONTINUE;
-}
-
 static ds_flow on_event(void *user, const ds_event *event) {
   reading *self = user;
   uint64_t digest = ds__mix((uint64_t)event->time ^ ds__mix(event->thread + event->kind->id));

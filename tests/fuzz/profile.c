@@ -10,13 +10,6 @@ typedef struct analyses {
   ds_names *names;
 } analyses;
 
-static ds_flow discard(void *user, const uint8_t *data, size_t size) {
-  (void)user;
-  (void)data;
-  (void)size;
-  return DS_CONTINUE;
-}
-
 static ds_flow on_event(void *user, const ds_event *event) {
   analyses *self = user;
   ds_frames frames;

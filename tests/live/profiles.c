@@ -235,6 +235,17 @@ TEST(a_saturated_target_gives_its_stacks_and_a_frozen_one_a_failure) {
   assert_string_equal(result.out, "");
 }
 
+TEST(a_suspended_target_is_refused_and_left_unharmed) {
+  target = spawn("DOTNET_DefaultDiagnosticPortSuspend=1 exec %s", target_command("Culprits"));
+  wait_until(run(DSCTL " info -p %d", target->pid).exit_code == 0);
+  outcome result = run(DSCTL " stack report -p %d", target->pid);
+  assert_exit(result, 1);
+  assert_contains(result.err, "suspended");
+  assert_exit(
+      run(DSCTL " trace collect -p %d --duration 200ms -o %s", target->pid, scratch("resumed")), 0);
+  assert_true(is_running(target));
+}
+
 int main(void) {
   struct CMUnitTest on_all[] = {
       cmocka_unit_test(each_report_names_its_culprit_with_the_right_count),
@@ -249,6 +260,7 @@ int main(void) {
       cmocka_unit_test(each_collection_profile_is_enough_for_its_report),
       cmocka_unit_test(top_methods_agree_with_dotnet_trace),
       cmocka_unit_test(every_format_is_well_formed_and_keeps_markup_as_text),
+      cmocka_unit_test(a_suspended_target_is_refused_and_left_unharmed),
       cmocka_unit_test(a_trace_without_rundown_says_so),
       cmocka_unit_test(a_saturated_target_gives_its_stacks_and_a_frozen_one_a_failure),
   };
