@@ -15,6 +15,8 @@ need_packages gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev wine wine64
   conda_install "$runtime" --platform win-64 --no-deps "dotnet-runtime=$version"
 dependencies mingw build_dependencies "$PWD/cmake/toolchains/mingw.cmake"
 cross_build mingw
+# The subject runs on no older a runtime than it was compiled against.
+tests/runtimes.sh
 build_subject
 
 export WINEPREFIX=$cache/windows/prefix WINEDEBUG=-all WINEDLLOVERRIDES='winemenubuilder.exe=d'

@@ -81,6 +81,5 @@ cross_test() {
 # Builds the program that the live tests talk to, in $targets.
 build_subject() {
   need_sdk
-  [ "$targets/Subject.dll" -nt tests/targets/Subject.cs ] ||
-    scripts/csc.sh tests/targets/Subject.cs "$targets/Subject.dll"
+  scripts/csc.sh tests/targets/Subject.cs "$targets/Subject.dll"
 }
