@@ -1,9 +1,11 @@
-/* An EventPipe session, from its request to the end of its stream. Three facts shape it:
+/* An EventPipe session, from its request to the end of its stream. Four facts shape it:
  *
  * - The runtime answers StopTracing only after writing the rest of the stream, so reading goes on
  *   while stopping, whatever the consumer wants.
  * - Session ids are reused at once, so StopTracing is sent at most once and never after the end.
  * - A session whose reader has gone lives on until its next event, so it is stopped even then.
+ * - A suspended runtime sends nothing, and a stop makes it crash at the resume. So no stop goes out
+ *   before the stream has begun.
  *
  * Callbacks only note what has happened and call advance(), which decides what to do next. */
 #include "lib/client/session.h"
@@ -50,10 +52,12 @@ typedef struct session {
   size_t buffer_size;
   bool in_overtime;
   bool started;
-  bool ended; /* The runtime has closed the stream. */
+  bool streaming; /* The runtime has sent something. */
+  bool ended;     /* The runtime has closed the stream. */
   bool reading;
   bool paused;
   bool resume_wanted;
+  bool may_be_suspended; /* We neither resume it nor have asked. */
   bool stop_wanted;
   bool stop_queued;
   bool stop_sent;
@@ -146,6 +150,7 @@ static void grow_buffer(session *self) {
 static void on_data(void *user, int64_t result) {
   session *self = user;
   self->reading = false;
+  self->streaming |= result > 0;
   if (result < 0) {
     self->ended = true;
     close_stream(self);
@@ -184,7 +189,7 @@ static void on_request_failed(ds__task *task, const ds_error *failure) {
   session *self = (session *)task;
   self->stop_failure = *failure;
   self->stop_wanted = true;
-  if (self->stop_queued)
+  if (self->stop_queued || !self->streaming)
     shorten_deadline(self, 4 * FAREWELL_MS);
   advance(self);
 }
@@ -194,7 +199,7 @@ static void send_next_request(session *self) {
   if (self->resume_wanted) {
     self->resume_wanted = false;
     ds__ipc_begin(&task->request, DS__IPC_RESUME);
-  } else if ((self->stop_wanted || self->aborting) && !self->stop_queued &&
+  } else if ((self->stop_wanted || self->aborting) && self->streaming && !self->stop_queued &&
              (!self->may_stop || self->may_stop(self->sink.user, now(self) - self->start_time))) {
     self->stop_queued = true;
     ds__ipc_stop_tracing(&task->request, self->id);
@@ -259,6 +264,13 @@ static void give_up(session *self) {
   ds__op_finish(&self->task.op);
 }
 
+static void on_suspension_known(ds__task *task, const ds__ipc_reply *reply) {
+  session *self = (session *)task;
+  if (ds__reply_is(reply, DS__HR_NOT_YET_AVAILABLE) && !self->streaming)
+    close_stream(self);
+  advance(self);
+}
+
 static void tick(session *self) {
   /* On .NET 5 and before, children inherit the stream, so it outlives the target. */
   if (self->reading && self->sink.bytes == self->bytes_at_tick && self->flush_at == NEVER &&
@@ -271,6 +283,10 @@ static void tick(session *self) {
       self->deadline < self->last_deadline)
     self->deadline = self->last_deadline = NEVER;
   report_progress(self);
+  if (self->stop_wanted && !self->streaming && self->may_be_suspended) {
+    self->may_be_suspended = false;
+    ds__task_probe_suspension(&self->task, on_suspension_known);
+  }
 }
 
 /* Once the request is out we stay for the answer: hanging up crashes .NET Core 3.1, and leaves a
@@ -346,6 +362,7 @@ static void on_started(ds__task *task, const ds__ipc_reply *reply) {
   task->on_sent = on_sent;
   task->on_failure = on_request_failed;
   self->started = true;
+  self->streaming = reply->rest.left > 0;
   self->start_time = now(self);
   self->stop_at = self->duration_ms != 0 ? self->start_time + self->duration_ms : NEVER;
   self->flush_at = self->deadline = self->last_deadline = NEVER;
@@ -464,6 +481,7 @@ static ds_status prepare(session *self, const ds_session_options *options, ds_er
   self->duration_ms = earliest(options->duration_ms, NEVER / 2);
   self->on_progress = options->on_progress;
   self->resume_wanted = options->resume;
+  self->may_be_suspended = !options->resume;
   self->buffer = malloc(self->buffer_size = FIRST_READ_SIZE);
   return self->buffer ? ds__sink_open(&self->sink, options, error) : ds__no_memory(error);
 }

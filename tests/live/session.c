@@ -231,6 +231,27 @@ TEST(a_timeout_does_not_hang_up_on_a_request_that_has_just_gone_out) {
   assert_no_session_left();
 }
 
+TEST(a_session_that_ends_before_the_resume_harms_no_later_one) {
+  if (runtime_major < 5)
+    skip();
+  target = spawn("DOTNET_DefaultDiagnosticPortSuspend=1 exec %s", target_command("Subject"));
+  ds_client_free(client);
+  wait_until(ds_client_open_pid((uint32_t)target->pid, NULL, &client, NULL) == DS_OK);
+  for (int cancels = 0; cancels < 2; cancels++) {
+    request(&seen, (ds_session_options){0}, 0);
+    wait_until(turn() || seen.started);
+    (cancels ? ds_op_cancel : ds_op_stop)(seen.op);
+    assert_status(await_end(), cancels ? DS_ERROR_CANCELLED : DS_ERROR_TRUNCATED);
+  }
+  request(&seen, (ds_session_options){.resume = true}, 0);
+  wait_until(turn() || seen.ticks > 0);
+  ds_op_stop(seen.op);
+  assert_ok(await_end());
+  while (strncmp(read_line(target), "ready", 5) != 0)
+    continue;
+  assert_no_session_left();
+}
+
 TEST(a_callback_can_stop_or_abort) {
   start();
   begin((ds_session_options){0});
@@ -285,6 +306,7 @@ int main(void) {
       cmocka_unit_test(stopping_drains_a_paused_session),
       cmocka_unit_test(a_session_cancelled_at_any_step_leaves_nothing_behind),
       cmocka_unit_test(the_end_of_the_target_is_told_from_its_death),
+      cmocka_unit_test(a_session_that_ends_before_the_resume_harms_no_later_one),
   };
   struct CMUnitTest newest[] = {
       cmocka_unit_test(a_slow_reader_gets_all_that_an_ended_target_left),
