@@ -38,7 +38,6 @@ static void leave_at_once(int number) {
   _exit(EXIT_FAILED);
 }
 
-/* Caught rather than ignored, since a launched command would inherit that. */
 static void do_nothing(int number) {
   (void)number;
 }
