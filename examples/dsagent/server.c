@@ -13,7 +13,9 @@ enum {
   MAX_CONNECTIONS = 64,
   IDLE_SECONDS = 30,
   /* Where libmicrohttpd has no one descriptor to wait on. */
-  TICK_MS = 50
+  TICK_MS = 50,
+  /* Once it has been full, it listens again only in the run after the one that made room. */
+  IDLE_TICK_MS = 1000
 };
 
 static ds_flow append(void *user, const uint8_t *data, size_t size) {
@@ -85,13 +87,10 @@ static void on_timer(uv_timer_t *timer);
 static void serve(server *self) {
   MHD_run(self->daemon);
   MHD_UNSIGNED_LONG_LONG delay;
-  bool has_delay = MHD_get_timeout(self->daemon, &delay) == MHD_YES;
-  if (!self->polling && (!has_delay || delay > TICK_MS))
-    delay = TICK_MS;
-  if (has_delay || !self->polling)
-    uv_timer_start(&self->timer, on_timer, delay > 0 ? delay : 1, 0);
-  else
-    uv_timer_stop(&self->timer);
+  unsigned longest = self->polling ? IDLE_TICK_MS : TICK_MS;
+  if (MHD_get_timeout(self->daemon, &delay) != MHD_YES || delay > longest)
+    delay = longest;
+  uv_timer_start(&self->timer, on_timer, delay > 0 ? delay : 1, 0);
 }
 
 static void on_timer(uv_timer_t *timer) {

@@ -324,6 +324,24 @@ TEST(a_conflict_is_told_and_outlasted) {
   wait_until(strstr(scrape(), sample("dsagent_target_limited", "Meters", target, "} 1\n")));
 }
 
+TEST(it_serves_again_after_being_full) {
+  child *agent = start_agent("", "--discover false --diagnostic-port 127.0.0.1:0");
+  size_t descriptors = count_descriptors(agent->pid);
+  child *crowd = spawn("exec bash -c 'for i in {1..64}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; done; "
+                       "read; printf G >&$fd; echo sent; read'",
+                       strchr(agent_address, ':') + 1);
+  wait_until(count_descriptors(agent->pid) == descriptors + 64);
+  ask(crowd, "");
+  /* So that it sees them all hang up at once. */
+  kill(agent->pid, SIGSTOP);
+  send_line(crowd, "");
+  wait_for_exit(crowd);
+  kill(agent->pid, SIGCONT);
+  wait_until(count_descriptors(agent->pid) == descriptors);
+  assert_contains(scrape(), "dsagent_targets 0");
+  stop_agent(agent);
+}
+
 TEST(bad_requests_and_flags_are_refused) {
   child *agent = start_agent("", "");
   const char *status = "-o /dev/null -w '%{http_code} %{content_type}'";
@@ -352,6 +370,7 @@ int main(void) {
       cmocka_unit_test(containers_are_found_from_the_host_and_dial_a_sidecar),
       cmocka_unit_test(two_capabilities_reach_the_container_of_another_user),
       cmocka_unit_test(a_conflict_is_told_and_outlasted),
+      cmocka_unit_test(it_serves_again_after_being_full),
       cmocka_unit_test(bad_requests_and_flags_are_refused)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }
