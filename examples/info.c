@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
     return 1;
   }
   for (size_t i = 0; i < ds_process_list_count(list); i++)
-    describe(ds_process_list_get(list, i)->pid);
+    describe(ds_process_list_at(list, i)->pid);
   ds_process_list_free(list);
   return 0;
 }

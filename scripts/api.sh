@@ -16,7 +16,7 @@ TEXT
 for header in "${headers[@]}"; do
   topic=$(sed -n '1,/\*\/\|^ \*$/p' "$header" | sed 's|^/\* ||; s|^ \*||' | tr -d '\n')
   topic=${topic%%. *}
-  echo "| [$header](#${header/./}) | ${topic%.} |"
+  echo "| [$header](#${header/./}) | ${topic%[.:]} |"
 done
 
 for header in "${headers[@]}"; do

@@ -128,8 +128,8 @@ static int start_watcher(agent *self) {
                                       .user = &self->targets};
   ds_call call = {.size = sizeof call, .done = on_watcher_done, .user = self, .op = &self->watcher};
   ds_error error;
-  return ds_watch_processes(self->targets.loop, &options, &call, &error) == DS_OK ? EXIT_DONE
-                                                                                  : failed(&error);
+  return ds_process_watch(self->targets.loop, &options, &call, &error) == DS_OK ? EXIT_DONE
+                                                                                : failed(&error);
 }
 
 static int start(agent *self) {

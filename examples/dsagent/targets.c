@@ -158,7 +158,7 @@ static void start_session(target *self) {
   ds_error error;
   if ((!self->dialled_in &&
        ds_client_open_pid(self->pid, &opening, &self->by_pid, &error) != DS_OK) ||
-      ds_watch_counters(self->dialled_in ? self->port : self->by_pid, &options, &call, &error) !=
+      ds_counters_watch(self->dialled_in ? self->port : self->by_pid, &options, &call, &error) !=
           DS_OK)
     on_session_done(self, &error);
 }

@@ -3,7 +3,7 @@
 #define DSAGENT_TARGETS_H
 
 #include <dsclient/listener.h>
-#include <dsclient/process_watch.h>
+#include <dsclient/process.h>
 #include <dsclient/prometheus.h>
 
 #include <uv.h>

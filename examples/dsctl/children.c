@@ -26,7 +26,7 @@ static const char *path_for(uint64_t pid) {
     ending = strrchr(name, '.') ? strrchr(name, '.') : name + strlen(name);
   const char *stem = format("%.*s.%" PRIu64, (int)(ending - path), path, pid);
   path = format("%s%s", stem, ending);
-  for (int copy = 2; ds_same_file(path, path); copy++)
+  for (int copy = 2; file_exists(path); copy++)
     path = format("%s_%d%s", stem, copy, ending);
   return path;
 }

@@ -70,8 +70,8 @@ static uint32_t rows_for(const ds_counter *counter) {
 }
 
 static bool starts_provider(const ds_counters *counters, size_t index) {
-  return index == 0 || strcmp(ds_counters_get(counters, index)->provider,
-                              ds_counters_get(counters, index - 1)->provider) != 0;
+  return index == 0 || strcmp(ds_counters_at(counters, index)->provider,
+                              ds_counters_at(counters, index - 1)->provider) != 0;
 }
 
 /* Series keep their order, so one pass through the old rows finds each one's history. */
@@ -91,7 +91,7 @@ static void carry_over(row *self, const ds_counter *counter, uint32_t quantile, 
 void update_table(const ds_counters *counters) {
   const ds_counter *counter;
   size_t count = 0;
-  for (size_t i = 0; (counter = ds_counters_get(counters, i)); i++)
+  for (size_t i = 0; (counter = ds_counters_at(counters, i)); i++)
     count += starts_provider(counters, i) + rows_for(counter);
   row *updated = calloc(count + 1, sizeof *updated);
   if (!updated)
@@ -100,7 +100,7 @@ void update_table(const ds_counters *counters) {
   row *next = updated;
   size_t old = 0;
   uint64_t highest_id = newest_id;
-  for (size_t i = 0; (counter = ds_counters_get(counters, i)); i++) {
+  for (size_t i = 0; (counter = ds_counters_at(counters, i)); i++) {
     if (starts_provider(counters, i))
       append((next++)->label, "", counter->provider, "");
     for (uint32_t quantile = 0; quantile < rows_for(counter); quantile++, next++) {

@@ -5,8 +5,6 @@
 #include "cli/counter_flags.h"
 #include "dsctl.h"
 
-#include <dsclient/counter_output.h>
-
 /* counters.c */
 
 /* Reads counter_flags, --resume-runtime and --duration, as read_counter_flags() does. */

@@ -60,6 +60,14 @@ int collect_rolling(ds_client *client, const ds_session_options *session);
 
 /* files.c */
 
+bool file_exists(const char *path);
+
+/* `size`, less the length of `ending` if that much of `path` ends in it, in any letter case. */
+int without_ending(const char *path, int size, const char *ending);
+
+/* The length of `path` without a final ".nettrace", ".gz" or both. */
+int trace_stem(const char *path);
+
 /* PREFIX_DATE_TIME and `extension`, in the current directory, and not a file that is there. */
 const char *default_file_name(const char *prefix, const char *extension);
 

@@ -6,12 +6,26 @@
 
 bool binary_on_stdout;
 
+bool file_exists(const char *path) {
+  return ds_same_file(path, path);
+}
+
+int without_ending(const char *path, int size, const char *ending) {
+  int rest = size - (int)strlen(ending);
+  return rest > 0 && find_choice(ending, format("%.*s", size - rest, path + rest)) == 0 ? rest
+                                                                                        : size;
+}
+
+int trace_stem(const char *path) {
+  return without_ending(path, without_ending(path, (int)strlen(path), ".gz"), ".nettrace");
+}
+
 const char *default_file_name(const char *prefix, const char *extension) {
   char stamp[32];
   time_t now = time(NULL);
   strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", localtime(&now));
   const char *path = format("%s_%s%s", prefix, stamp, extension);
-  for (int copy = 2; ds_same_file(path, path); copy++)
+  for (int copy = 2; file_exists(path); copy++)
     path = format("%s_%s_%d%s", prefix, stamp, copy, extension);
   return path;
 }
@@ -21,8 +35,8 @@ const char *target_file_prefix(const ds_client *client) {
   ds_process_list *list;
   if (ds_list_processes(&list, NULL) == DS_OK)
     for (size_t i = 0; i < ds_process_list_count(list); i++)
-      if (ds_process_list_get(list, i)->pid == ds_client_pid(client))
-        prefix = format("%.64s", ds_process_list_get(list, i)->app);
+      if (ds_process_list_at(list, i)->pid == ds_client_pid(client))
+        prefix = format("%.64s", ds_process_list_at(list, i)->app);
   ds_process_list_free(list);
   for (char *at = prefix; at && *at; at++)
     if (!isalnum((unsigned char)*at) && (at == prefix || !strchr(".-", *at)))

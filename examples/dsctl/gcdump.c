@@ -22,9 +22,9 @@ static int exit_code_of(ds_status status, const ds_error *error) {
   return status == DS_OK ? EXIT_DONE : failed(error);
 }
 
-static void warn(void *user, const char *message) {
+static void warn(void *user, const ds_error *notice) {
   (void)user;
-  note("%s", message);
+  note("%s", notice->message);
 }
 
 int collect_heap(ds_client *client, const char *path, ds_heap **heap) {
@@ -32,7 +32,7 @@ int collect_heap(ds_client *client, const char *path, ds_heap **heap) {
                              .counts_only = !path,
                              .path = path,
                              .buffer_mb = buffer_mb,
-                             .on_warning = warn};
+                             .on_notice = warn};
   ds_error error;
   progress("Walking the heap; the target is paused meanwhile");
   return exit_code_of(ds_heap_collect(client, &options, heap, NULL, &error), &error);

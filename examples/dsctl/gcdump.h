@@ -4,8 +4,6 @@
 
 #include "dsctl.h"
 
-#include <dsclient/heap.h>
-
 /* --buffersize */
 extern const flag heap_buffer_flags[];
 

@@ -41,21 +41,13 @@ int read_profile(const char *path, ds_profile **profile) {
   return exit_code;
 }
 
-static size_t without_ending(const char *path, size_t size, const char *ending) {
-  size_t length = strlen(ending);
-  bool ends =
-      size > length && find_choice(ending, format("%.*s", (int)length, path + size - length)) == 0;
-  return ends ? size - length : size;
-}
-
 const char *converted_path(const char *path) {
   const char *extension = ds_profile_format_extension(chosen_format());
-  size_t stem = without_ending(path, without_ending(path, strlen(path), ".gz"), ".nettrace");
-  return format("%.*s%s", (int)stem, path, extension);
+  return format("%.*s%s", trace_stem(path), path, extension);
 }
 
 bool is_converted_path(const char *path) {
-  size_t size = strlen(path);
+  int size = (int)strlen(path);
   return strcmp(path, "-") == 0 ||
          without_ending(path, size, ds_profile_format_extension(chosen_format())) < size;
 }
@@ -73,7 +65,7 @@ static void show_result(const char *output, const ds_profile *profile) {
 }
 
 int open_converted(const char *path, ds_output **output) {
-  ds_output_options options = {.size = sizeof options, .gzip = chosen_format() == DS_FORMAT_PPROF};
+  ds_output_options options = {.size = sizeof options, .gzip = chosen_format() == DS_PROFILE_PPROF};
   ds_error error;
   *output = NULL;
   binary_on_stdout |= strcmp(path, "-") == 0;

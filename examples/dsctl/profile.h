@@ -4,8 +4,6 @@
 
 #include "report.h"
 
-#include <dsclient/profile.h>
-
 /* --view, and --format. */
 extern const flag view_flags[];
 extern const flag format_flags[];

@@ -4,8 +4,6 @@
 
 #include "dsctl.h"
 
-#include <dsclient/groups.h>
-
 /* trace_input.c */
 
 /* Gives `add` a trace's events until it is interrupted, and says what was lost or cut. The exit

@@ -1,10 +1,8 @@
 /* The report on garbage collections. */
 #include "report.h"
 
-#include <dsclient/gc.h>
-
 static const ds_gc_collection *shown_row(const ds_gc_stats *stats, size_t index) {
-  return row_limit == 0 || index < row_limit ? ds_gc_collection_at(stats, index) : NULL;
+  return row_limit == 0 || index < row_limit ? ds_gc_stats_at(stats, index) : NULL;
 }
 
 /* Nanoseconds as milliseconds, or bytes as MB. */
@@ -44,13 +42,13 @@ static void json_collection(const ds_gc_collection *row) {
 static void print_json(const ds_gc_stats *stats) {
   ds_json_begin_object(out, NULL);
   ds_json_begin_object(out, "total");
-  json_totals(ds_gc_generation(stats, DS_GC_ALL_GENERATIONS));
+  json_totals(ds_gc_stats_totals(stats, DS_GC_ALL_GENERATIONS));
   ds_json_end_object(out);
   ds_json_begin_array(out, "generations");
   for (uint32_t generation = 0; generation < DS_GC_ALL_GENERATIONS; generation++) {
     ds_json_begin_object(out, NULL);
     ds_json_uint(out, "generation", generation);
-    json_totals(ds_gc_generation(stats, generation));
+    json_totals(ds_gc_stats_totals(stats, generation));
     ds_json_end_object(out);
   }
   ds_json_end_array(out);
@@ -75,13 +73,13 @@ static void print_text(const ds_gc_stats *stats) {
   print("Gen    Count  Induced  Mean pause ms  Max pause ms  Total pause ms  Allocated MB  Peak "
         "heap MB\n");
   for (uint32_t generation = 0; generation <= DS_GC_ALL_GENERATIONS; generation++) {
-    const ds_gc_totals *totals = ds_gc_generation(stats, generation);
+    const ds_gc_totals *totals = ds_gc_stats_totals(stats, generation);
     print("%3s %8" PRIu64 " %8" PRIu64 " %14.3f %13.3f %15.3f %12.2f%c %13.2f\n", names[generation],
           totals->count, totals->induced, ms(totals->mean_pause), ms(totals->max_pause),
           ms(totals->total_pause), mb(totals->allocated), totals->allocated_is_rough ? '~' : ' ',
           mb(totals->peak_heap));
   }
-  if (ds_gc_generation(stats, DS_GC_ALL_GENERATIONS)->allocated_is_rough)
+  if (ds_gc_stats_totals(stats, DS_GC_ALL_GENERATIONS)->allocated_is_rough)
     print("~ An estimate; `trace collect --profile gc-verbose` records what makes it exact.\n");
   if (shown_row(stats, 0))
     print("\n%7s %12s %3s  %-17s %-10s %9s %10s %9s %12s\n", "GC", "Time ms", "Gen", "Reason",
@@ -104,7 +102,7 @@ int report_gc(const char *path) {
     exit_code = failed(&error);
   if (has_result(exit_code)) {
     (json ? print_json : print_text)(stats);
-    if (!ds_gc_collection_at(stats, 0))
+    if (!ds_gc_stats_at(stats, 0))
       note("there is no collection in this trace; `trace collect --profile gc-collect` records "
            "them");
   }

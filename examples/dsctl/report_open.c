@@ -1,8 +1,6 @@
 /* The report of what was opened and never closed. */
 #include "report.h"
 
-#include <dsclient/unclosed.h>
-
 static uint64_t from_ms;
 static uint64_t until_ms;
 

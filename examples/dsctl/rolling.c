@@ -1,8 +1,6 @@
 /* Rolling files for `trace collect`. */
 #include "dsctl.h"
 
-#include <dsclient/rolling.h>
-
 static ds_rolling_options options = {.size = sizeof options};
 
 const flag rolling_flags[] = {

@@ -4,8 +4,6 @@
 
 #include "dsctl.h"
 
-#include <dsclient/launch.h>
-
 /* Runs the command's work on the client, which it frees, and returns the exit code. */
 typedef int (*target_user)(ds_client *client);
 

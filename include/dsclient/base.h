@@ -4,11 +4,15 @@
  *            be NULL and is written only on failure. Any such call may give DS_ERROR_ARGUMENT or
  *            DS_ERROR_MEMORY; declarations list the other statuses.
  * Ownership  What comes through an out-pointer is the caller's, has its own free function, and is
- *            NULL after a failure. What a getter returns lives as long as its parent. What a
- *            callback receives is lent until it returns. Arguments are copied, unless a declaration
- *            says otherwise. Every free function accepts NULL.
+ *            NULL after a failure, unless a declaration promises a partial result. What a getter
+ *            returns lives as long as its parent. What a callback receives is lent until it
+ * returns. Arguments are copied, unless a declaration says otherwise. Every free function accepts
+ *            NULL.
  * Options    A struct that the caller fills in starts with `size`: set it to sizeof the struct and
  *            zero the rest. Zero means the default, and so does a NULL struct.
+ * Layout     Those structs, and any that the library hands out one at a time, may gain fields at
+ *            the end. Those that come in arrays never change. An enum is the size of an int.
+ * Time       In nanoseconds, unless the name ends in _ms or the declaration says otherwise.
  * Threads    The library has no global state and starts no thread. An object, with everything made
  *            from it, is used by one thread at a time, unless a declaration says otherwise.
  * Text       Strings are NUL-terminated UTF-8.
@@ -93,6 +97,9 @@ typedef enum ds_flow {
 /* Receives a piece of a byte stream. */
 typedef ds_flow (*ds_bytes_cb)(void *user, const uint8_t *data, size_t size);
 
+/* Hears of something that does not end the operation. Optional wherever it is taken. */
+typedef void (*ds_notice_cb)(void *user, const ds_error *notice);
+
 /* The version of the library that is loaded, such as "0.1.0". Static; any thread. */
 DS_API const char *ds_version(void);
 
@@ -110,7 +117,10 @@ DS_API size_t ds_text_escape(const char *text, char *buffer, size_t capacity);
 
 /* Reads a length of time: "5" (seconds), "1.5s", "500ms", "2m", "1h", "1d", "00:00:05" or
  * "00:00:00:05". Any thread. */
-DS_API ds_status ds_parse_duration(const char *text, uint64_t *milliseconds, ds_error *error);
+DS_API ds_status ds_duration_parse(const char *text, uint64_t *milliseconds, ds_error *error);
+
+/* Reads "4096" (bytes), "500kB", "1.5MB" or "2GiB", in any letter case. Any thread. */
+DS_API ds_status ds_size_parse(const char *text, uint64_t *bytes, ds_error *error);
 
 DS_END_DECLS
 

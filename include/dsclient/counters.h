@@ -2,7 +2,7 @@
  *
  *   static ds_flow on_update(void *user, const ds_counters *counters) {
  *     for (size_t i = 0; i < ds_counters_count(counters); i++) {
- *       const ds_counter *counter = ds_counters_get(counters, i);
+ *       const ds_counter *counter = ds_counters_at(counters, i);
  *       if (counter->fresh)
  *         record(user, counter->name, counter->value);
  *     }
@@ -10,7 +10,7 @@
  *   }
  *
  *   ds_counters_options options = {.size = sizeof options, .on_update = on_update, .user = store};
- *   ds_status status = ds_watch_counters(client, &options, NULL, &error);
+ *   ds_status status = ds_counters_watch(client, &options, NULL, &error);
  *
  * Names and tags are the target's text: pass them through ds_text_escape() before a terminal sees
  * them. */
@@ -80,17 +80,10 @@ typedef struct ds_counters ds_counters;
 /* The series are ordered by provider, name and tags, and each is lent until the loop next turns.
  * These cannot fail. An index past the end gives NULL. */
 DS_API size_t ds_counters_count(const ds_counters *counters);
-DS_API const ds_counter *ds_counters_get(const ds_counters *counters, size_t index);
+DS_API const ds_counter *ds_counters_at(const ds_counters *counters, size_t index);
 
 /* Runs when reports have come or series have gone: about once an interval for each source. */
 typedef ds_flow (*ds_counters_cb)(void *user, const ds_counters *counters);
-
-/* Hears, once each, of what leaves the operation running but its result short:
- *   DS_ERROR_LIMIT       there are more series or histograms than the limit, and some are left out
- *   DS_ERROR_INCOMPLETE  an instrument threw an exception, or the runtime dropped reports
- *   DS_ERROR_NOT_FOUND   nothing has come for an entry of the list after three intervals, or by
- *                        the end */
-typedef void (*ds_notice_cb)(void *user, const ds_error *notice);
 
 typedef struct ds_counters_options {
   uint32_t size;
@@ -109,20 +102,25 @@ typedef struct ds_counters_options {
   bool resume;          /* Resume a suspended runtime once the session has begun. */
 
   ds_counters_cb on_update;
-  ds_notice_cb on_notice; /* May be NULL. */
-  void *user;             /* For these two. */
+  /* Hears, once each, of what leaves the operation running but its result short:
+   *   DS_ERROR_LIMIT       there are more series or histograms than the limit, and some are left
+   * out DS_ERROR_INCOMPLETE  an instrument threw an exception, or the runtime dropped reports
+   *   DS_ERROR_NOT_FOUND   nothing has come for an entry of the list after three intervals, or by
+   *                        the end */
+  ds_notice_cb on_notice;
+  void *user; /* For these two. */
 } ds_counters_options;
 
 /* Reports counters until the duration is over, `on_update` answers DS_STOP, it is stopped (see
  * loop.h) or the target exits. ds_op_pause() holds the reports back.
  * Errors: those of ds_trace(); DS_ERROR_CONFLICT if another tool has the process's Meters and
  * cannot share them, with what to change in the message. */
-DS_API ds_status ds_watch_counters(ds_client *client, const ds_counters_options *options,
+DS_API ds_status ds_counters_watch(ds_client *client, const ds_counters_options *options,
                                    const ds_call *call, ds_error *error);
 
-/* Gives the DS_ERROR_ARGUMENT that ds_watch_counters() would give for the list, the interval or the
+/* Gives the DS_ERROR_ARGUMENT that ds_counters_watch() would give for the list, the interval or the
  * limits, without a target. Any thread. */
-DS_API ds_status ds_check_counters_options(const ds_counters_options *options, ds_error *error);
+DS_API ds_status ds_counters_options_check(const ds_counters_options *options, ds_error *error);
 
 DS_END_DECLS
 

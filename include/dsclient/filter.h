@@ -25,7 +25,7 @@ typedef struct ds_filter_options {
   const char *fields;
 
   int64_t from;  /* Not before this many nanoseconds into the trace. */
-  int64_t until; /* Not after this. */
+  int64_t until; /* Not after this, unless it is 0. */
 } ds_filter_options;
 
 /* Free `*filter` with ds_filter_free(). */

@@ -57,11 +57,11 @@ DS_API ds_flow ds_gc_stats_add(void *user, const ds_event *event);
 DS_API ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error);
 
 /* A collection, in order of starting, or NULL past the last or before ds_gc_stats_finish(). */
-DS_API const ds_gc_collection *ds_gc_collection_at(const ds_gc_stats *stats, size_t index);
+DS_API const ds_gc_collection *ds_gc_stats_at(const ds_gc_stats *stats, size_t index);
 
 /* The totals of a generation from 0 to 2, or of DS_GC_ALL_GENERATIONS; NULL for any other. They are
  * zeros before ds_gc_stats_finish(). */
-DS_API const ds_gc_totals *ds_gc_generation(const ds_gc_stats *stats, uint32_t generation);
+DS_API const ds_gc_totals *ds_gc_stats_totals(const ds_gc_stats *stats, uint32_t generation);
 
 DS_API void ds_gc_stats_free(ds_gc_stats *stats);
 

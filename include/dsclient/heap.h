@@ -24,9 +24,8 @@ typedef struct ds_heap_options {
    * drops what does not fit. The default is half of the memory that it has left, up to 4,095, or
    * 1,024 where that cannot be known. */
   uint32_t buffer_mb;
-  /* Hears, before the walk, that it may not fit in the target's memory. The line is safe to print.
-   */
-  void (*on_warning)(void *user, const char *message);
+  /* Hears, before the walk, that it may not fit in the target's memory. */
+  ds_notice_cb on_notice;
   void *user;
 } ds_heap_options;
 
@@ -88,7 +87,7 @@ DS_API ds_status ds_heap_diff(const ds_heap *before, const ds_heap *after,
                               ds_heap_changes **changes, ds_error *error);
 
 /* A change, by falling `bytes_change`, or NULL past the last. */
-DS_API const ds_heap_change *ds_heap_change_at(const ds_heap_changes *changes, size_t index);
+DS_API const ds_heap_change *ds_heap_changes_at(const ds_heap_changes *changes, size_t index);
 
 DS_API void ds_heap_changes_free(ds_heap_changes *changes);
 
@@ -110,14 +109,14 @@ typedef struct ds_heap_path {
 /* Finds the `limit` commonest paths (0 for 10) to a type. `type` is a whole name or, in any letter
  * case, the end of just one, such as "String". Free `*paths` with ds_heap_paths_free(), before the
  * heap. Errors: DS_ERROR_NOT_FOUND, DS_ERROR_AMBIGUOUS; DS_ERROR_STATE after `counts_only`. */
-DS_API ds_status ds_heap_find_paths(const ds_heap *heap, const char *type, uint32_t limit,
+DS_API ds_status ds_heap_paths_find(const ds_heap *heap, const char *type, uint32_t limit,
                                     ds_heap_paths **paths, ds_error *error);
 
 /* The type that was meant, with the totals of all its paths. Never NULL. */
 DS_API const ds_heap_type *ds_heap_paths_type(const ds_heap_paths *paths);
 
 /* A path, by falling `count`, or NULL past the last. */
-DS_API const ds_heap_path *ds_heap_path_at(const ds_heap_paths *paths, size_t index);
+DS_API const ds_heap_path *ds_heap_paths_at(const ds_heap_paths *paths, size_t index);
 
 DS_API void ds_heap_paths_free(ds_heap_paths *paths);
 

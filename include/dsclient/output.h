@@ -33,7 +33,7 @@ DS_API ds_status ds_output_new(ds_bytes_cb write, void *user, const ds_output_op
 DS_API void ds_output_write(ds_output *output, const void *data, size_t size);
 
 /* Appends `text` as ds_text_escape() would give it. */
-DS_API void ds_output_text(ds_output *output, const char *text);
+DS_API void ds_output_escaped(ds_output *output, const char *text);
 
 /* The first failure so far, or DS_OK, without flushing. Cheap enough to ask after each record. */
 DS_API ds_status ds_output_status(const ds_output *output);

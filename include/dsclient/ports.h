@@ -35,7 +35,7 @@ DS_API ds_status ds_ports_add(ds_ports *ports, const char *address, bool listen,
 
 /* These cannot fail. An index past the end gives NULL. Results last until the next add. */
 DS_API size_t ds_ports_count(const ds_ports *ports);
-DS_API const ds_port *ds_ports_get(const ds_ports *ports, size_t index);
+DS_API const ds_port *ds_ports_at(const ds_ports *ports, size_t index);
 
 /* Whether these entries make a runtime wait at start-up. */
 DS_API bool ds_ports_suspend(const ds_ports *ports);

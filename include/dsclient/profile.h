@@ -3,11 +3,12 @@
  *
  *   ds_profile *profile;
  *   if (ds_profile_read("app.nettrace", DS_VIEW_RUNNING, &profile, NULL, &error) == DS_OK)
- *     ds_profile_save(profile, DS_FORMAT_FLAMEGRAPH, "app.html", &error);
+ *     ds_profile_save(profile, DS_PROFILE_FLAMEGRAPH, "app.html", &error);
  *   ds_profile_free(profile);
  *
  * A sample weighs the time until its thread's next one. Frames are named as in names.h; a stack
- * that the runtime cut has the root "[truncated]", and one with no managed frame is "[native code]". */
+ * that the runtime cut has the root "[truncated]", and one with no managed frame is "[native
+ * code]". */
 #ifndef DSCLIENT_PROFILE_H
 #define DSCLIENT_PROFILE_H
 
@@ -61,11 +62,11 @@ DS_API const ds_method_time *ds_profile_top(const ds_profile *profile, ds_method
                                             size_t place);
 
 typedef enum ds_profile_format {
-  DS_FORMAT_SPEEDSCOPE = 0, /* JSON for speedscope, a timeline for each thread. */
-  DS_FORMAT_CHROMIUM = 1,   /* JSON for Perfetto and chrome://tracing, the same. */
-  DS_FORMAT_PPROF = 2,      /* Protobuf for `go tool pprof` and profile servers. */
-  DS_FORMAT_FOLDED = 3,     /* A line for each stack: "root;leaf MICROSECONDS". */
-  DS_FORMAT_FLAMEGRAPH = 4  /* One HTML page that needs nothing else. */
+  DS_PROFILE_SPEEDSCOPE = 0, /* JSON for speedscope, a timeline for each thread. */
+  DS_PROFILE_CHROMIUM = 1,   /* JSON for Perfetto and chrome://tracing, the same. */
+  DS_PROFILE_PPROF = 2,      /* Protobuf for `go tool pprof` and profile servers. */
+  DS_PROFILE_FOLDED = 3,     /* A line for each stack: "root;leaf MICROSECONDS". */
+  DS_PROFILE_FLAMEGRAPH = 4  /* One HTML page that needs nothing else. */
 } ds_profile_format;
 
 /* The usual end of a file's name, such as ".speedscope.json"; NULL for an unknown format. Static;

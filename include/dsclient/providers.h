@@ -10,6 +10,9 @@ DS_BEGIN_DECLS
 #define DS_RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
 #define DS_SAMPLE_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
 
+/* With its keywords and level: gives events their activity ids. */
+#define DS_ACTIVITY_PROVIDER "System.Threading.Tasks.TplEventSource:0x80:4"
+
 typedef enum ds_level {
   DS_LEVEL_DEFAULT = 0, /* Informational. */
   DS_LEVEL_CRITICAL = 1,

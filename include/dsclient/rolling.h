@@ -24,7 +24,7 @@ typedef struct ds_rolling_options {
  * counting on from any that are there, which it leaves alone. Each event is in exactly one file, in
  * time order. A file ends with the names of the methods on its stacks, even if the target is
  * killed. For that, unless rundown is off, the runtime's loader and JIT events are added to the
- * session, and up to two more sessions run beside it. */
+ * session, and up to two more sessions run beside it. Errors: those of ds_trace(). */
 DS_API ds_status ds_trace_rolling(ds_client *client, const ds_session_options *session,
                                   const ds_rolling_options *options, ds_session_stats *stats,
                                   const ds_call *call, ds_error *error);

@@ -34,8 +34,8 @@ typedef struct ds_router_options {
  * If it listens for tools and dials the runtime, it copies bytes without reading them. So a runtime
  * may dial that side too, to reach another router's `runtime_address` over TCP.
  * Errors: those of ds_listener_open(); DS_ERROR_TIMEOUT. */
-DS_API ds_status ds_route(ds_loop *loop, const ds_router_options *options, const ds_call *call,
-                          ds_error *error);
+DS_API ds_status ds_router_run(ds_loop *loop, const ds_router_options *options, const ds_call *call,
+                               ds_error *error);
 
 DS_END_DECLS
 

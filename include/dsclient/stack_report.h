@@ -20,8 +20,8 @@ typedef struct ds_stack_report ds_stack_report;
  * has every thread with a managed frame, in order of id, and is never empty. Free `*report` with
  * ds_stack_report_free(). Errors: those of ds_trace(), whose timeout applies to each attempt;
  * DS_ERROR_INCOMPLETE if no attempt saw every thread; DS_ERROR_STATE if the target is suspended. */
-DS_API ds_status ds_report_stacks(ds_client *client, ds_stack_report **report, const ds_call *call,
-                                  ds_error *error);
+DS_API ds_status ds_stack_report_collect(ds_client *client, ds_stack_report **report,
+                                         const ds_call *call, ds_error *error);
 
 /* These cannot fail. An index past the end gives NULL. */
 DS_API size_t ds_stack_report_count(const ds_stack_report *report);

@@ -8,10 +8,9 @@
 #define DSCLIENT_UNCLOSED_H
 
 #include "groups.h"
+#include "providers.h"
 
 DS_BEGIN_DECLS
-
-#define DS_ACTIVITY_PROVIDER "System.Threading.Tasks.TplEventSource:0x80:4"
 
 typedef struct ds_unclosed ds_unclosed;
 
@@ -31,9 +30,9 @@ DS_API ds_status ds_unclosed_new(const ds_unclosed_options *options, ds_unclosed
 DS_API ds_flow ds_unclosed_add(void *user, const ds_event *event);
 
 /* Groups what is still open by name, such as "Shop/Order" or "GC handle (pinned)", and by the
- * opener's stack. A group's `time` is how long its members have been open, in all. `*groups` lives
- * as long as `unclosed`. Errors: DS_ERROR_LIMIT if over 16 million were open at once;
- * DS_ERROR_STATE if it is repeated. */
+ * opener's stack. A group's `time` is how long its members have been open, in all. `*groups` is
+ * lent for as long as `unclosed` lives: do not free it. Errors: DS_ERROR_LIMIT if over 16 million
+ * were open at once; DS_ERROR_STATE if it is repeated. */
 DS_API ds_status ds_unclosed_finish(ds_unclosed *unclosed, const ds_groups **groups,
                                     ds_error *error);
 

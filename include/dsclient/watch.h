@@ -91,7 +91,7 @@ typedef struct ds_watch_options {
  * methods are named as rolling.h says. Saving a trace blocks the loop while it is written.
  *
  * The target's death is no error: see `stats->target_ended`. Errors: the others of ds_trace() and
- * ds_watch_counters(); DS_ERROR_INCOMPLETE if a firing could not save all that it should. */
+ * ds_counters_watch(); DS_ERROR_INCOMPLETE if a firing could not save all that it should. */
 DS_API ds_status ds_watch(ds_client *client, const ds_session_options *session,
                           const ds_watch_options *options, ds_session_stats *stats,
                           const ds_call *call, ds_error *error);
@@ -102,7 +102,7 @@ DS_API ds_status ds_watch(ds_client *client, const ds_session_options *session,
 DS_API ds_status ds_watch_fire(ds_op *op, const char *reason, ds_error *error);
 
 /* Gives the DS_ERROR_ARGUMENT that ds_watch() would give for a trigger. Any thread. */
-DS_API ds_status ds_check_trigger(const ds_trigger *trigger, ds_error *error);
+DS_API ds_status ds_trigger_check(const ds_trigger *trigger, ds_error *error);
 
 DS_END_DECLS
 

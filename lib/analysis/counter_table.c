@@ -12,7 +12,7 @@ size_t ds_counters_count(const ds_counters *counters) {
   return counters->listed;
 }
 
-const ds_counter *ds_counters_get(const ds_counters *counters, size_t index) {
+const ds_counter *ds_counters_at(const ds_counters *counters, size_t index) {
   return index < counters->listed ? &counters->series[index]->counter : NULL;
 }
 

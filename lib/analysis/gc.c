@@ -372,11 +372,11 @@ ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error) {
   return stats->failed ? ds__no_memory(error) : DS_OK;
 }
 
-const ds_gc_collection *ds_gc_collection_at(const ds_gc_stats *stats, size_t index) {
+const ds_gc_collection *ds_gc_stats_at(const ds_gc_stats *stats, size_t index) {
   return stats->finished && index < stats->count ? &stats->rows[index].facts : NULL;
 }
 
-const ds_gc_totals *ds_gc_generation(const ds_gc_stats *stats, uint32_t generation) {
+const ds_gc_totals *ds_gc_stats_totals(const ds_gc_stats *stats, uint32_t generation) {
   return generation <= DS_GC_ALL_GENERATIONS ? &stats->totals[generation] : NULL;
 }
 

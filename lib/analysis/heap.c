@@ -134,7 +134,7 @@ ds_status ds_heap_diff(const ds_heap *before, const ds_heap *after, ds_heap_chan
   return DS_OK;
 }
 
-const ds_heap_change *ds_heap_change_at(const ds_heap_changes *changes, size_t index) {
+const ds_heap_change *ds_heap_changes_at(const ds_heap_changes *changes, size_t index) {
   return index < changes->count ? &changes->rows[index] : NULL;
 }
 

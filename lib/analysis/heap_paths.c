@@ -232,7 +232,7 @@ static bool run_search(const ds_heap *heap, uint32_t limit, ds_heap_paths *paths
   return ok;
 }
 
-ds_status ds_heap_find_paths(const ds_heap *heap, const char *type, uint32_t limit,
+ds_status ds_heap_paths_find(const ds_heap *heap, const char *type, uint32_t limit,
                              ds_heap_paths **paths, ds_error *error) {
   if (paths)
     *paths = NULL;
@@ -256,7 +256,7 @@ const ds_heap_type *ds_heap_paths_type(const ds_heap_paths *paths) {
   return paths->type;
 }
 
-const ds_heap_path *ds_heap_path_at(const ds_heap_paths *paths, size_t index) {
+const ds_heap_path *ds_heap_paths_at(const ds_heap_paths *paths, size_t index) {
   return index < paths->count ? &paths->rows[index].path : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The commands that change a runtime, and the checks that keep them from killing it. */
 #include "lib/client/task.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <dsclient/commands.h>
 

@@ -3,7 +3,7 @@
 
 #include "lib/client/discovery.h"
 #include "lib/client/endpoint.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Clients that reach their runtime by dialling over TCP. */
 #include "lib/client/endpoint.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <stdlib.h>
 

@@ -104,7 +104,7 @@ size_t ds_process_list_count(const ds_process_list *list) {
   return list->count;
 }
 
-const ds_process *ds_process_list_get(const ds_process_list *list, size_t index) {
+const ds_process *ds_process_list_at(const ds_process_list *list, size_t index) {
   return index < list->count ? &list->entries[index].process : NULL;
 }
 

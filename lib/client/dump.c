@@ -3,8 +3,8 @@
  * place. */
 #include "lib/client/task.h"
 
-#include "lib/file/file.h"
 #include "lib/file/output.h"
+#include "lib/os/file.h"
 #include "protocol/ipc/dumpfile.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "lib/client/endpoint.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/ipc/address.h"
 #include "protocol/ipc/ports.h"
 

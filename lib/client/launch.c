@@ -1,7 +1,7 @@
 /* A command, and a private listener for the runtimes in it. */
 #include "lib/client/listener.h"
 #include "lib/client/task.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <dsclient/commands.h>
 #include <dsclient/launch.h>

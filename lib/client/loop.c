@@ -1,6 +1,6 @@
 #include "lib/client/loop.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <dsclient/uv.h>
 

@@ -1,7 +1,7 @@
 /* Looking for a port costs a hundred times more than seeing that a pid is there, so each look at
  * the process table examines only what is new, and the rest less often the longer it has had no
  * port. */
-#include <dsclient/process_watch.h>
+#include <dsclient/process.h>
 
 #include "lib/client/client.h"
 #include "lib/client/discovery.h"
@@ -147,8 +147,8 @@ static void dispose(ds_op *op) {
 static const ds__op_class watcher_class = {
     .size = sizeof(watcher), .stop = ds__op_finish, .timer = scan, .dispose = dispose};
 
-ds_status ds_watch_processes(ds_loop *loop, const ds_process_watch_options *options,
-                             const ds_call *call, ds_error *error) {
+ds_status ds_process_watch(ds_loop *loop, const ds_process_watch_options *options,
+                           const ds_call *call, ds_error *error) {
   ds_process_watch_options settings;
   if (ds__options_read(&settings, sizeof settings, options, error) != DS_OK)
     return DS_ERROR_ARGUMENT;

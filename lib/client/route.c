@@ -6,7 +6,7 @@
 #include "lib/client/router.h"
 
 #include "lib/client/task.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <stdlib.h>
 

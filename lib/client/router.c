@@ -1,6 +1,6 @@
 #include "lib/client/router.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -241,8 +241,8 @@ static ds_status open_runtime_side(ds__router *router, ds_error *error) {
   return router->runtime.address ? DS_OK : ds__no_memory(error);
 }
 
-ds_status ds_route(ds_loop *loop, const ds_router_options *options, const ds_call *call,
-                   ds_error *error) {
+ds_status ds_router_run(ds_loop *loop, const ds_router_options *options, const ds_call *call,
+                        ds_error *error) {
   ds_router_options settings;
   if (ds__options_read(&settings, sizeof settings, options, error) != DS_OK)
     return DS_ERROR_ARGUMENT;

@@ -1,7 +1,7 @@
 /* Carrying a task's requests and replies. What goes wrong is put into words in refusal.c. */
 #include "lib/client/task.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/base/number.h"
 #include "protocol/ipc/replies.h"
 

@@ -37,18 +37,18 @@ static bool has_value(const ds_counter *counter) {
 static void write_pair(ds_output *output, const char *key, const char *value) {
   ds__output_literal(output, key);
   ds__output_byte(output, '=');
-  ds_output_text(output, value);
+  ds_output_escaped(output, value);
 }
 
 void ds_output_counter(ds_output *output, const ds_counter *counter) {
   ds__output_literal(output, show_time(counter->time).text);
   ds__output_byte(output, ' ');
-  ds_output_text(output, counter->provider);
+  ds_output_escaped(output, counter->provider);
   ds__output_byte(output, ' ');
-  ds_output_text(output, counter->name);
+  ds_output_escaped(output, counter->name);
   for (uint32_t i = 0; i < counter->tag_count; i++) {
     ds__output_byte(output, i == 0 ? '[' : ',');
-    ds_output_text(output, counter->tags[i].key);
+    ds_output_escaped(output, counter->tags[i].key);
     write_pair(output, "", counter->tags[i].value);
   }
   if (counter->tag_count > 0)
@@ -160,10 +160,10 @@ static void write_cell(ds_output *output, char *text) {
   for (char *end; *(end = text + strcspn(text, "\"\n")); text = end + 1) {
     const char *special = *end == '"' ? "\"\"" : "\n";
     *end = '\0';
-    ds_output_text(output, text);
+    ds_output_escaped(output, text);
     ds__output_literal(output, special);
   }
-  ds_output_text(output, text);
+  ds_output_escaped(output, text);
   ds__output_literal(output, quoted ? "\"," : ",");
 }
 
@@ -247,7 +247,7 @@ ds_status ds_counter_file_begin(ds_output *output, ds_counter_format format, con
 ds_status ds_counter_file_add(ds_output *output, ds_counter_format format,
                               const ds_counters *counters, ds_error *error) {
   row next = {.output = output};
-  for (size_t i = 0; (next.counter = ds_counters_get(counters, i)); i++)
+  for (size_t i = 0; (next.counter = ds_counters_at(counters, i)); i++)
     if (next.counter->fresh)
       write_rows(&next, format == DS_COUNTER_FORMAT_JSON ? write_json_row : write_csv_row);
   ds__buffer_free(&next.text);

@@ -28,7 +28,7 @@ static void write_items(ds_output *output, const ds_value *value) {
     if (i > 0)
       ds__output_byte(output, ' ');
     if (ds_value_type(value) == DS_TYPE_STRUCT) {
-      ds_output_text(output, ds_value_name(item));
+      ds_output_escaped(output, ds_value_name(item));
       ds__output_byte(output, '=');
     }
     write_value(output, item);
@@ -43,7 +43,7 @@ static void write_value(ds_output *output, const ds_value *value) {
     ds__output_byte(output, type == DS_TYPE_STRUCT ? '}' : ']');
   } else if (type == DS_TYPE_STRING) {
     ds__output_byte(output, '"');
-    ds_output_text(output, ds_value_text(value));
+    ds_output_escaped(output, ds_value_text(value));
     ds__output_byte(output, '"');
   } else {
     ds__output_literal(output, ds_value_text(value));
@@ -66,10 +66,10 @@ void ds_output_event(ds_output *output, const ds_event *event) {
   ds__output_byte(output, ' ');
   write_uint(output, event->thread);
   ds__output_byte(output, ' ');
-  ds_output_text(output, event->kind->provider);
+  ds_output_escaped(output, event->kind->provider);
   ds__output_byte(output, ' ');
   if (event->kind->name[0] != '\0')
-    ds_output_text(output, event->kind->name);
+    ds_output_escaped(output, event->kind->name);
   else
     write_uint(output, event->kind->id);
   const ds_value *fields = ds_event_fields(event);

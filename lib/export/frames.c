@@ -9,7 +9,7 @@
 void ds_output_frames(ds_output *output, const ds_frames *frames) {
   for (uint32_t i = 0; i < frames->depth; i++) {
     ds__output_literal(output, "    ");
-    ds_output_text(output, frames->names[i]);
+    ds_output_escaped(output, frames->names[i]);
     ds__output_byte(output, '\n');
   }
   if (frames->truncated)
@@ -31,7 +31,7 @@ void ds_output_stack_report(ds_output *output, const ds_stack_report *report) {
     snprintf(heading, sizeof heading, "%sThread (0x%" PRIX64 "): %" PRIu64 "%s", i > 0 ? "\n" : "",
              thread->thread, thread->thread, thread->name ? " " : "");
     ds__output_literal(output, heading);
-    ds_output_text(output, thread->name ? thread->name : "");
+    ds_output_escaped(output, thread->name ? thread->name : "");
     ds__output_byte(output, '\n');
     ds_output_frames(output, &thread->stack);
   }

@@ -7,11 +7,11 @@ static const struct {
   const char *extension;
   ds_status (*write)(ds_profile *profile, ds_output *output, ds_error *error);
 } formats[] = {
-    [DS_FORMAT_SPEEDSCOPE] = {".speedscope.json", ds__write_speedscope},
-    [DS_FORMAT_CHROMIUM] = {".chromium.json", ds__write_chromium},
-    [DS_FORMAT_PPROF] = {".pb.gz", ds__write_pprof},
-    [DS_FORMAT_FOLDED] = {".folded", ds__write_folded},
-    [DS_FORMAT_FLAMEGRAPH] = {".html", ds__write_flamegraph},
+    [DS_PROFILE_SPEEDSCOPE] = {".speedscope.json", ds__write_speedscope},
+    [DS_PROFILE_CHROMIUM] = {".chromium.json", ds__write_chromium},
+    [DS_PROFILE_PPROF] = {".pb.gz", ds__write_pprof},
+    [DS_PROFILE_FOLDED] = {".folded", ds__write_folded},
+    [DS_PROFILE_FLAMEGRAPH] = {".html", ds__write_flamegraph},
 };
 
 const char *ds__profile_title(const ds_profile *profile) {
@@ -40,7 +40,7 @@ ds_status ds_profile_write(ds_profile *profile, ds_profile_format format, ds_out
 
 ds_status ds_profile_save(ds_profile *profile, ds_profile_format format, const char *path,
                           ds_error *error) {
-  ds_output_options options = {.size = sizeof options, .gzip = format == DS_FORMAT_PPROF};
+  ds_output_options options = {.size = sizeof options, .gzip = format == DS_PROFILE_PPROF};
   ds_output *output;
   ds_status status = ds_output_open(path, &options, &output, error);
   if (status == DS_OK)

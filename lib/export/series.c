@@ -2,7 +2,7 @@
 
 #include "lib/export/excerpt.h"
 #include "lib/file/directory.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "lib/os/os.h"
 #include "protocol/base/number.h"
 

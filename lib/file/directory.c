@@ -1,6 +1,6 @@
 #include "lib/file/directory.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "lib/os/os.h"
 
 #include <stdlib.h>

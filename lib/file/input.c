@@ -1,6 +1,6 @@
 #include "lib/file/input.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <inttypes.h>
 #include <limits.h>

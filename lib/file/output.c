@@ -1,6 +1,6 @@
 #include "lib/file/output.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "lib/os/os.h"
 #include "protocol/base/span.h"
 
@@ -88,7 +88,7 @@ void ds_output_write(ds_output *output, const void *data, size_t size) {
   }
 }
 
-void ds_output_text(ds_output *output, const char *text) {
+void ds_output_escaped(ds_output *output, const char *text) {
   size_t room = sizeof output->buffer - output->used;
   size_t size = ds_text_escape(text, output->buffer + output->used, room);
   if (size < room) {

@@ -1,6 +1,6 @@
 #include "lib/live/capture.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/nettrace/calendar.h"
 
 #include <dsclient/heap.h>
@@ -112,7 +112,7 @@ static ds_status start_child(ds__capture *self, ds_error *error) {
     return ds_dump(client, path, &(ds_dump_options){sizeof(ds_dump_options), self->dump_type},
                    &call, error);
   if (self->left & DS_SAVE_STACK)
-    return ds_report_stacks(client, &self->stacks, &call, error);
+    return ds_stack_report_collect(client, &self->stacks, &call, error);
   return ds_heap_collect(client, &(ds_heap_options){.size = sizeof(ds_heap_options), .path = path},
                          NULL, &call, error);
 }

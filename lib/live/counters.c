@@ -7,7 +7,7 @@
 #include "lib/analysis/counter_reader.h"
 #include "lib/client/session.h"
 #include "lib/client/task.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/base/guid.h"
 #include "protocol/base/number.h"
 
@@ -86,7 +86,7 @@ static ds_status read_options(const ds_counters_options *given, ds__counter_read
       &reader->list, options->counters ? options->counters : DS__RUNTIME_COUNTERS, error);
 }
 
-ds_status ds_check_counters_options(const ds_counters_options *options, ds_error *error) {
+ds_status ds_counters_options_check(const ds_counters_options *options, ds_error *error) {
   ds__counter_reader reader = {0};
   ds_status status = read_options(options, &reader, error);
   ds__counter_reader_free(&reader);
@@ -400,7 +400,7 @@ static ds_status prepare(watch *self, const ds_counters_options *options, ds_err
   return DS_OK;
 }
 
-ds_status ds_watch_counters(ds_client *client, const ds_counters_options *options,
+ds_status ds_counters_watch(ds_client *client, const ds_counters_options *options,
                             const ds_call *call, ds_error *error) {
   ds__task *task;
   ds_status status = ds__task_new(client, &watch_class, "start a session", DS__DEFAULT_TIMEOUT_MS,

@@ -81,8 +81,8 @@ static uint32_t choose_buffer(snapshot *self) {
   uint32_t pid = ds__client_local_pid(self->client);
   bool known = pid != 0 && ds__os_read_memory(pid, &memory) == 0;
   uint32_t size = ds__heap_plan_buffer(self->options.buffer_mb, known ? &memory : NULL, &warning);
-  if (warning.status != DS_OK && self->options.on_warning)
-    self->options.on_warning(self->options.user, warning.message);
+  if (warning.status != DS_OK && self->options.on_notice)
+    self->options.on_notice(self->options.user, &warning);
   return size;
 }
 

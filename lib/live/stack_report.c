@@ -105,8 +105,8 @@ static void dispose(ds_op *op) {
 static const ds__op_class reporting_class = {sizeof(reporting), NULL,          cancel, NULL,
                                              time_out,          ds__task_halt, dispose};
 
-ds_status ds_report_stacks(ds_client *client, ds_stack_report **report, const ds_call *call,
-                           ds_error *error) {
+ds_status ds_stack_report_collect(ds_client *client, ds_stack_report **report, const ds_call *call,
+                                  ds_error *error) {
   if (!report)
     return ds__fail(error, DS_ERROR_ARGUMENT, "there is no place for the report");
   *report = NULL;

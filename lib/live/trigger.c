@@ -107,7 +107,7 @@ void ds__trigger_on_counters(ds__trigger *trigger, const ds_counters *counters,
   ds__span_strip_prefix(&provider, "EventCounters\\");
   ds__map still_past = {0}; /* Made afresh, so that series which have gone drop out. */
   for (size_t i = 0; i < ds_counters_count(counters); i++) {
-    const ds_counter *counter = ds_counters_get(counters, i);
+    const ds_counter *counter = ds_counters_at(counters, i);
     int64_t since;
     if (!ds__span_is(provider, counter->provider) ||
         !ds__span_is(ds__span_of(trigger->name), counter->name) ||

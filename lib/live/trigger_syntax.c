@@ -68,7 +68,7 @@ static ds_status read_counter(ds__trigger *trigger, const ds_trigger *source, ds
   if (!name.text || !is_one_name(name) || !is_one_name(provider) ||
       !ds__parse_double(ds__span_trim(value), &trigger->threshold))
     return malformed(source, form, error);
-  if (text.text && ds_parse_duration(text.text, &trigger->time_ms, error) != DS_OK)
+  if (text.text && ds_duration_parse(text.text, &trigger->time_ms, error) != DS_OK)
     return DS_ERROR_ARGUMENT;
   return set_names(trigger, provider, name, error);
 }
@@ -127,7 +127,7 @@ static ds_status read_event(ds__trigger *trigger, const ds_trigger *source, ds__
   ds__span provider;
   if (slow)
     ds__span_split(&text, ':', &name);
-  if (slow && text.text && ds_parse_duration(text.text, &trigger->time_ms, error) != DS_OK)
+  if (slow && text.text && ds_duration_parse(text.text, &trigger->time_ms, error) != DS_OK)
     return DS_ERROR_ARGUMENT;
   ds__span_split(&name, '/', &provider);
   if (!name.text || (slow && trigger->time_ms == 0))
@@ -173,7 +173,7 @@ void ds__trigger_free(ds__trigger *trigger) {
   free(trigger->name);
 }
 
-ds_status ds_check_trigger(const ds_trigger *trigger, ds_error *error) {
+ds_status ds_trigger_check(const ds_trigger *trigger, ds_error *error) {
   ds__trigger parsed;
   ds_status status = ds__trigger_parse(&parsed, trigger, error);
   ds__trigger_free(&parsed);

@@ -151,7 +151,7 @@ static void start_counters(watch *self) {
                                  .on_notice = on_notice,
                                  .user = self};
   ds_call call = ds__recording_child(&self->recording, on_counters_done, &self->counters);
-  ds_watch_counters(self->recording.client, &options, &call, &self->recording.failure);
+  ds_counters_watch(self->recording.client, &options, &call, &self->recording.failure);
   ds__buffer_free(&self->counter_list);
 }
 

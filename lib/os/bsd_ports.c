@@ -1,8 +1,8 @@
 /* Finding default diagnostic ports on macOS and the BSDs, without connecting to any. */
 #include "lib/os/bsd.h"
 
-#include "lib/file/file.h"
 #include "lib/os/common.h"
+#include "lib/os/file.h"
 #include "protocol/base/span.h"
 
 #include <stdio.h>

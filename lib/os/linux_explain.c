@@ -1,7 +1,7 @@
 /* Why a process has no diagnostic port. */
 #include "lib/os/linux.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

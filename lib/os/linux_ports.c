@@ -5,7 +5,7 @@
  * sockets says what the process really listens on, which no stale or planted file can fake. */
 #include "lib/os/linux.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/base/map.h"
 #include "protocol/base/number.h"
 

@@ -1,7 +1,7 @@
 /* Our own files and paths on any Unix. */
 #include "lib/os/os.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
  * cannot be cancelled while a pipe is busy, and lets the pipe's owner act as us. */
 #include "lib/os/windows.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * has that process's token, which brings its rights and its drive letters. */
 #include "lib/os/windows.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * pipe is asked for by name, since listing the pipes may be denied. */
 #include "lib/os/windows.h"
 
-#include "lib/file/file.h"
 #include "lib/os/common.h"
+#include "lib/os/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -47,7 +47,7 @@ static bool read_with_unit(ds__span text, double *total) {
   return add_part(text, SECOND, total);
 }
 
-ds_status ds_parse_duration(const char *text, uint64_t *milliseconds, ds_error *error) {
+ds_status ds_duration_parse(const char *text, uint64_t *milliseconds, ds_error *error) {
   ds__span span = ds__span_trim(ds__span_of(text));
   double total = 0;
   if (!(strchr(text, ':') ? read_clock(span, &total) : read_with_unit(span, &total)))

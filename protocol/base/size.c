@@ -1,7 +1,7 @@
 #include "protocol/base/error.h"
 #include "protocol/base/number.h"
 
-#include <dsclient/size.h>
+#include <dsclient/base.h>
 
 static double take_unit(ds__span *text) {
   static const char *const prefixes[] = {"k", "m", "g", "t"};
@@ -17,7 +17,7 @@ static double take_unit(ds__span *text) {
   return step == 1000 ? 1 : 0;
 }
 
-ds_status ds_parse_size(const char *text, uint64_t *bytes, ds_error *error) {
+ds_status ds_size_parse(const char *text, uint64_t *bytes, ds_error *error) {
   ds__span whole = ds__span_trim(ds__span_of(text));
   ds__span number = whole;
   double unit = take_unit(&number);

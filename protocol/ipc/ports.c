@@ -192,7 +192,7 @@ size_t ds_ports_count(const ds_ports *ports) {
   return ports->count;
 }
 
-const ds_port *ds_ports_get(const ds_ports *ports, size_t index) {
+const ds_port *ds_ports_at(const ds_ports *ports, size_t index) {
   return index < ports->count ? &ports->entries[index].port : NULL;
 }
 

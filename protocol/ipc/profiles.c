@@ -2,8 +2,6 @@
 #include "protocol/ipc/providers.h"
 #include "protocol/ipc/requests.h"
 
-#include <dsclient/unclosed.h>
-
 #include <string.h>
 
 #define COMMON_EVENTS DS_RUNTIME_PROVIDER ":0x100003801D:4"

@@ -20,8 +20,8 @@ static ds_flow export_all(void *user, const ds_counters *counters) {
   ds_counter_file_add(output, DS_COUNTER_FORMAT_CSV, counters, NULL);
   ds_counter_file_add(output, DS_COUNTER_FORMAT_JSON, counters, NULL);
   for (size_t i = 0; i < ds_counters_count(counters); i++) {
-    ds_output_counter(output, ds_counters_get(counters, i));
-    ds_json_counter(output, ds_counters_get(counters, i));
+    ds_output_counter(output, ds_counters_at(counters, i));
+    ds_json_counter(output, ds_counters_at(counters, i));
   }
   ds_prometheus *page;
   REQUIRE(ds_prometheus_new(&page, NULL) == DS_OK);

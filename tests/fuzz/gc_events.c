@@ -38,9 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (ds__heap_walk_finish(&self.walk, DS_OK, 0, &heap, NULL) == DS_OK)
     check_graph(heap);
   REQUIRE(ds_gc_stats_finish(self.stats, NULL) == DS_OK);
-  size_t count = (size_t)ds_gc_generation(self.stats, DS_GC_ALL_GENERATIONS)->count;
-  REQUIRE(!ds_gc_collection_at(self.stats, count));
-  REQUIRE(count == 0 || ds_gc_collection_at(self.stats, count - 1));
+  size_t count = (size_t)ds_gc_stats_totals(self.stats, DS_GC_ALL_GENERATIONS)->count;
+  REQUIRE(!ds_gc_stats_at(self.stats, count));
+  REQUIRE(count == 0 || ds_gc_stats_at(self.stats, count - 1));
 
   ds_heap_free(heap);
   ds_decoder_free(decoder);

@@ -6,17 +6,17 @@
 static void require_same_types(const ds_heap *first, const ds_heap *second) {
   ds_heap_changes *changes;
   REQUIRE(ds_heap_diff(first, second, &changes, NULL) == DS_OK);
-  REQUIRE(ds_heap_change_at(changes, 0) == NULL);
+  REQUIRE(ds_heap_changes_at(changes, 0) == NULL);
   ds_heap_changes_free(changes);
 }
 
 static void check_paths(const ds_heap *heap, const ds_heap_type *type) {
   ds_heap_paths *paths;
-  if (!type || ds_heap_find_paths(heap, type->name, UINT32_MAX, &paths, NULL) != DS_OK)
+  if (!type || ds_heap_paths_find(heap, type->name, UINT32_MAX, &paths, NULL) != DS_OK)
     return;
   uint64_t count = 0;
   const ds_heap_path *path;
-  for (size_t i = 0; (path = ds_heap_path_at(paths, i)) != NULL; i++) {
+  for (size_t i = 0; (path = ds_heap_paths_at(paths, i)) != NULL; i++) {
     REQUIRE(path->depth != 0 && path->steps[0] == ds_heap_paths_type(paths)->name);
     count += path->count;
   }

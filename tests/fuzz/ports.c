@@ -12,8 +12,8 @@ static void check_round_trip(const ds_ports *ports) {
   REQUIRE(ds_ports_parse(ds_ports_text(ports), &again, NULL) == DS_OK);
   REQUIRE(ds_ports_count(again) == ds_ports_count(ports));
   for (size_t i = 0; i < ds_ports_count(ports); i++) {
-    const ds_port *before = ds_ports_get(ports, i);
-    const ds_port *after = ds_ports_get(again, i);
+    const ds_port *before = ds_ports_at(ports, i);
+    const ds_port *after = ds_ports_at(again, i);
     REQUIRE(strcmp(before->address, after->address) == 0 && before->listen == after->listen);
     REQUIRE(before->suspend == after->suspend && before->ignored == after->ignored);
     REQUIRE(!before->ignored || before->warning);

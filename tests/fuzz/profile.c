@@ -28,7 +28,7 @@ static void check_profile(ds_profile *profile, ds_output *output) {
     time += method->exclusive;
   /* Absurd times may wrap, which hides a method whose total comes to 0. */
   REQUIRE(time == ds_profile_time(profile) || (time | ds_profile_time(profile)) >> 48 != 0);
-  for (int format = 0; format <= DS_FORMAT_FLAMEGRAPH; format++)
+  for (int format = 0; format <= DS_PROFILE_FLAMEGRAPH; format++)
     REQUIRE(ds_profile_write(profile, (ds_profile_format)format, output, NULL) == DS_OK);
 }
 

@@ -3,7 +3,7 @@
 
 #include "lib/live/trigger.h"
 
-#include <dsclient/size.h>
+#include <dsclient/base.h>
 
 static void check_trigger(ds_trigger source) {
   ds__trigger trigger;
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   for (ds_trigger_kind kind = DS_TRIGGER_COUNTER; kind <= DS_TRIGGER_SLOW; kind++)
     check_trigger((ds_trigger){kind, text});
   uint64_t bytes;
-  REQUIRE(ds_parse_size(text, &bytes, NULL) != DS_OK || bytes > 0);
+  REQUIRE(ds_size_parse(text, &bytes, NULL) != DS_OK || bytes > 0);
   free(text);
   return 0;
 }

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   REQUIRE(text);
   check_providers(text);
   uint64_t milliseconds;
-  ds_parse_duration(text, &milliseconds, NULL);
+  ds_duration_parse(text, &milliseconds, NULL);
   uint8_t guid[DS__GUID_SIZE];
   ds__guid_parse(span, guid);
   double value;

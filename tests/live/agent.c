@@ -3,7 +3,7 @@
 #include "tests/support/allocation.h"
 #include "tests/support/live/live.h"
 
-#include <dsclient/process_watch.h>
+#include <dsclient/process.h>
 
 #include <signal.h>
 #include <unistd.h>
@@ -59,7 +59,7 @@ static void on_done(void *user, const ds_error *result) {
 static ds_status begin_watching(ds_loop *loop, const char *names, sightings *seen) {
   ds_process_watch_options options = {sizeof options, 20, names, on_found, on_gone, seen};
   ds_call call = {sizeof call, 0, on_done, seen, &seen->op};
-  return ds_watch_processes(loop, &options, &call, &last_error);
+  return ds_process_watch(loop, &options, &call, &last_error);
 }
 
 #define await_log(part) wait_until((ds_loop_run(loop, 20, NULL), strstr(seen.log, part)))

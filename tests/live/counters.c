@@ -37,7 +37,7 @@ static ds_flow on_update(void *user, const ds_counters *counters) {
   self->counters = counters;
   self->updates++;
   for (size_t i = 0; i < ds_counters_count(counters); i++)
-    keep_change(self, ds_counters_get(counters, i));
+    keep_change(self, ds_counters_at(counters, i));
   return DS_CONTINUE;
 }
 
@@ -73,7 +73,7 @@ static void begin(watch *self, const child *target, ds_counters_options options)
   options.user = self;
   ds_call call = {sizeof call, 0, on_done, self, &self->op};
   assert_ok(ds_client_open_pid((uint32_t)target->pid, NULL, &self->client, &last_error));
-  assert_ok(ds_watch_counters(self->client, &options, &call, &last_error));
+  assert_ok(ds_counters_watch(self->client, &options, &call, &last_error));
 }
 
 static bool turn(watch *self) {
@@ -92,8 +92,8 @@ static ds_status end(watch *self) {
 
 static const ds_counter *find(const watch *self, const char *name) {
   for (size_t i = 0; self->counters && i < ds_counters_count(self->counters); i++)
-    if (strcmp(ds_counters_get(self->counters, i)->name, name) == 0)
-      return ds_counters_get(self->counters, i);
+    if (strcmp(ds_counters_at(self->counters, i)->name, name) == 0)
+      return ds_counters_at(self->counters, i);
   return NULL;
 }
 
@@ -221,9 +221,9 @@ TEST(a_blocking_call_ends_when_its_callback_says) {
   ds_client *client;
   assert_ok(ds_client_open_pid((uint32_t)start_target("Meters", "", "")->pid, NULL, &client,
                                &last_error));
-  assert_ok(ds_watch_counters(client, &options, NULL, &last_error));
+  assert_ok(ds_counters_watch(client, &options, NULL, &last_error));
   options.on_update = abort_at_once;
-  assert_status(ds_watch_counters(client, &options, NULL, &last_error), DS_ERROR_CANCELLED);
+  assert_status(ds_counters_watch(client, &options, NULL, &last_error), DS_ERROR_CANCELLED);
   ds_client_free(client);
 }
 
@@ -290,7 +290,7 @@ static ds_status watch_once(void *user) {
   ds_client *client;
   ds_status status = ds_client_open_pid((uint32_t)((child *)user)->pid, NULL, &client, &last_error);
   if (status == DS_OK)
-    status = ds_watch_counters(client, &options, NULL, &last_error);
+    status = ds_counters_watch(client, &options, NULL, &last_error);
   ds_client_free(client);
   return status;
 }

@@ -80,7 +80,8 @@ TEST(both_operations_may_be_ended_at_any_stage) {
   start();
   for (size_t i = 0; i < 2 * DS__COUNT(delays); i++) {
     completions = 0;
-    assert_ok(ds_report_stacks(client, &report, &(ds_call){sizeof call, 0, on_done}, &last_error));
+    assert_ok(
+        ds_stack_report_collect(client, &report, &(ds_call){sizeof call, 0, on_done}, &last_error));
     assert_ok(ds_trace_with_names(client, names, &options, NULL, &call, &last_error));
     if (delays[i / 2] != 0)
       ds_loop_run(ds_client_loop(client), delays[i / 2], NULL);
@@ -94,7 +95,7 @@ TEST(both_operations_may_be_ended_at_any_stage) {
     ds_stack_report_free(report);
     assert_ok(ds_client_open_pid((uint32_t)target->pid, NULL, &client, &last_error));
   }
-  assert_ok(ds_report_stacks(client, &report, NULL, &last_error));
+  assert_ok(ds_stack_report_collect(client, &report, NULL, &last_error));
   assert_non_null(ds_stack_report_at(report, 0));
   ds_stack_report_free(report);
 }

@@ -50,7 +50,7 @@ static void begin(trial *row, size_t index) {
   assert_true(mkdir(directory, 0700) == 0 && chdir(directory) == 0);
   assert_ok(ds_ports_parse(values[index], &row->ports, &last_error));
   for (size_t i = 0; i < ds_ports_count(row->ports); i++)
-    listen_at(row, ds_ports_get(row->ports, i)->address);
+    listen_at(row, ds_ports_at(row->ports, i)->address);
   listen_at(row, "p");
   listen_at(row, "q");
   row->target =
@@ -60,7 +60,7 @@ static void begin(trial *row, size_t index) {
 static size_t expected_calls(const ds_ports *ports, const char *name) {
   size_t count = 0;
   const ds_port *port;
-  for (size_t i = 0; (port = ds_ports_get(ports, i)); i++)
+  for (size_t i = 0; (port = ds_ports_at(ports, i)); i++)
     count += !port->ignored && strcmp(port->address, name) == 0;
   return count;
 }

@@ -244,7 +244,7 @@ static ds_status ask_through_a_router(void *user) {
   if (status == DS_OK && self.options.dial_tool)
     status = ds_listener_open(self.options.tool_address, &listening, &self.tool, NULL);
   if (status == DS_OK)
-    status = ds_route(self.loop, &self.options, NULL, NULL);
+    status = ds_router_run(self.loop, &self.options, NULL, NULL);
   ds_client_free(self.client);
   ds_listener_free(self.tool);
   ds_loop_free(self.loop);
@@ -291,7 +291,7 @@ TEST(it_can_be_cancelled_at_every_stage) {
                                  .dial_runtime = true};
     ds_status ending = DS_ERROR_STATE;
     ds_call call = {.size = sizeof call, .done = keep_status, .user = &ending};
-    assert_ok(ds_route(self.loop, &options, &call, &last_error));
+    assert_ok(ds_router_run(self.loop, &options, &call, &last_error));
     for (int i = 0; i < turns && !self.info; i++)
       uv_run(&uv, UV_RUN_ONCE);
     answers += self.info != NULL;

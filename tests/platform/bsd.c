@@ -54,7 +54,7 @@ static ds_status list_one(void *target) {
   ds_status status = ds_list_processes(&list, &last_error);
   if (status == DS_OK) {
     assert_int_equal(ds_process_list_count(list), 1);
-    assert_int_equal(ds_process_list_get(list, 0)->pid, ((child *)target)->pid);
+    assert_int_equal(ds_process_list_at(list, 0)->pid, ((child *)target)->pid);
   }
   ds_process_list_free(list);
   return status;

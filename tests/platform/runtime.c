@@ -51,7 +51,7 @@ TEST(lists_and_describes_a_process) {
   ds_process_list *list;
   assert_ok(ds_list_processes(&list, &last_error));
   const ds_process *found;
-  for (size_t i = 0; (found = ds_process_list_get(list, i)) && found->pid != pid_of(subject);)
+  for (size_t i = 0; (found = ds_process_list_at(list, i)) && found->pid != pid_of(subject);)
     i++;
   assert_non_null(found);
   assert_string_equal(found->name, "dotnet");
@@ -256,7 +256,7 @@ TEST(traces_over_tcp_through_a_router) {
                                .user = (void *)&address};
   ds_client_options options = {.size = sizeof options, .loop = ds_client_loop(direct)};
   ds_call call = {.size = sizeof call, .done = ignore_outcome};
-  assert_ok(ds_route(options.loop, &routing, &call, &last_error));
+  assert_ok(ds_router_run(options.loop, &routing, &call, &last_error));
   while (!address)
     assert_status(ds_loop_run(options.loop, 10, &last_error), DS_ERROR_TIMEOUT);
 

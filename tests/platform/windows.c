@@ -1,6 +1,6 @@
 /* What only Windows has: its pipes, its console and the DLL, through the library and dsctl. */
 #include "lib/os/windows.h"
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "tests/platform/support/program.h"
 
 #include <dsclient/dsclient.h>

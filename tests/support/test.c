@@ -1,6 +1,6 @@
 #include "tests/support/test.h"
 
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 #include "protocol/base/map.h"
 
 ds_error last_error;

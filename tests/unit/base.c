@@ -79,11 +79,11 @@ TEST(durations_are_read_as_people_type_them) {
                                     "01:30", "1:2:3:4:5", "1::2", "1e99"};
   uint64_t ms;
   for (size_t i = 0; i < DS__COUNT(good); i++) {
-    assert_ok(ds_parse_duration(good[i].text, &ms, &last_error));
+    assert_ok(ds_duration_parse(good[i].text, &ms, &last_error));
     assert_int_equal(ms, good[i].ms);
   }
   for (size_t i = 0; i < DS__COUNT(bad); i++)
-    assert_status(ds_parse_duration(bad[i], &ms, &last_error), DS_ERROR_ARGUMENT);
+    assert_status(ds_duration_parse(bad[i], &ms, &last_error), DS_ERROR_ARGUMENT);
 }
 
 TEST(guids_have_dotnets_byte_order) {

@@ -38,11 +38,11 @@ TEST(lists_are_read_as_people_type_them) {
 
 TEST(limits_are_checked_without_a_target) {
   ds_counters_options options = {sizeof options, 100, 100000, 100000};
-  assert_ok(ds_check_counters_options(&options, &last_error));
+  assert_ok(ds_counters_options_check(&options, &last_error));
   options.interval_ms = 99;
-  assert_status(ds_check_counters_options(&options, &last_error), DS_ERROR_ARGUMENT);
+  assert_status(ds_counters_options_check(&options, &last_error), DS_ERROR_ARGUMENT);
   options = (ds_counters_options){sizeof options, .max_series = 100001};
-  assert_status(ds_check_counters_options(&options, &last_error), DS_ERROR_ARGUMENT);
+  assert_status(ds_counters_options_check(&options, &last_error), DS_ERROR_ARGUMENT);
 }
 
 TEST(a_meter_displaces_only_the_entries_that_it_matches) {
@@ -247,9 +247,9 @@ TEST(rates_use_the_interval_that_was_reported) {
   ds__counter_reader reader;
   assert_ok(read_stream(&reader, NULL));
   assert_int_equal(ds_counters_count(&reader.table), 1);
-  const ds_counter *counter = ds_counters_get(&reader.table, 0);
+  const ds_counter *counter = ds_counters_at(&reader.table, 0);
   assert_true(counter->value == 200 && counter->change == 100 && counter->rate == 25);
-  assert_null(ds_counters_get(&reader.table, 1));
+  assert_null(ds_counters_at(&reader.table, 1));
   end_test(&reader);
 }
 
@@ -264,8 +264,8 @@ TEST(series_that_come_and_go_leave_nothing) {
   ds__counter_reader reader;
   assert_ok(read_stream(&reader, NULL));
   assert_int_equal(ds_counters_count(&reader.table), 2);
-  assert_string_equal(ds_counters_get(&reader.table, 0)->tags[0].value, "1999");
-  assert_true(ds_counters_get(&reader.table, 1)->value == 2000);
+  assert_string_equal(ds_counters_at(&reader.table, 0)->tags[0].value, "1999");
+  assert_true(ds_counters_at(&reader.table, 1)->value == 2000);
   assert_in_range(reader.table.keys.count, 2, 100);
   end_test(&reader);
 }

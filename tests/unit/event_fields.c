@@ -91,9 +91,10 @@ TEST(every_type_of_field_is_read_in_both_versions) {
 
 static ds_flow print_kind(void *output, const ds_event *event) {
   const ds_event_kind *kind = event->kind;
-  ds_output_text(output, text("%u/%u/%u/%x/%x/%u ", (unsigned)kind->opcode, (unsigned)kind->level,
-                              (unsigned)kind->version, (unsigned)kind->keywords,
-                              event->related_activity_id[0], (unsigned)event->trace->lost));
+  ds_output_escaped(output,
+                    text("%u/%u/%u/%x/%x/%u ", (unsigned)kind->opcode, (unsigned)kind->level,
+                         (unsigned)kind->version, (unsigned)kind->keywords,
+                         event->related_activity_id[0], (unsigned)event->trace->lost));
   return DS_CONTINUE;
 }
 

@@ -100,19 +100,19 @@ TEST(each_pause_goes_to_its_collection) {
   assert_ok(ds_gc_stats_finish(stats, &last_error));
   const char *list = "";
   const ds_gc_collection *row;
-  for (size_t i = 0; (row = ds_gc_collection_at(stats, i)) != NULL; i++) {
+  for (size_t i = 0; (row = ds_gc_stats_at(stats, i)) != NULL; i++) {
     assert_int_equal(row->heap_after, row->index);
     list = text("%s%" PRIu32 " %s %" PRId64 "; ", list, row->index, row->kind, row->pause / MS);
   }
   assert_string_equal(list,
                       "5 background 3; 6 blocking 2; 7 foreground 4; 8 blocking 4; 9 blocking 5; ");
-  const ds_gc_totals *oldest = ds_gc_generation(stats, 2);
+  const ds_gc_totals *oldest = ds_gc_stats_totals(stats, 2);
   assert_int_equal(oldest->count, 3);
   assert_int_equal(oldest->induced, 1);
   assert_int_equal(oldest->mean_pause, 4 * MS);
   assert_int_equal(oldest->max_pause, 5 * MS);
-  assert_int_equal(ds_gc_generation(stats, DS_GC_ALL_GENERATIONS)->total_pause, 18 * MS);
-  assert_null(ds_gc_generation(stats, DS_GC_ALL_GENERATIONS + 1));
+  assert_int_equal(ds_gc_stats_totals(stats, DS_GC_ALL_GENERATIONS)->total_pause, 18 * MS);
+  assert_null(ds_gc_stats_totals(stats, DS_GC_ALL_GENERATIONS + 1));
   ds_gc_stats_free(stats);
 }
 

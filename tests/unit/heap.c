@@ -149,8 +149,8 @@ static const char *list_paths(const ds_heap *heap, const char *type, uint32_t li
   const char *list = "";
   ds_heap_paths *paths;
   const ds_heap_path *path;
-  assert_ok(ds_heap_find_paths(heap, type, limit, &paths, &last_error));
-  for (size_t i = 0; (path = ds_heap_path_at(paths, i)) != NULL; i++) {
+  assert_ok(ds_heap_paths_find(heap, type, limit, &paths, &last_error));
+  for (size_t i = 0; (path = ds_heap_paths_at(paths, i)) != NULL; i++) {
     list = text("%s%" PRIu64, list, path->count);
     for (size_t step = 0; step < path->depth; step++)
       list = text("%s %s", list, path->steps[step]);
@@ -192,9 +192,9 @@ TEST(paths_come_commonest_first) {
   assert_string_equal(list_paths(heap, "cache", 0),
                       "1 Shop.Cache [static var cache] [static vars]; ");
   ds_heap_paths *paths;
-  assert_status(ds_heap_find_paths(heap, "Order", 0, &paths, &last_error), DS_ERROR_AMBIGUOUS);
-  assert_status(ds_heap_find_paths(heap, "ache", 0, &paths, &last_error), DS_ERROR_NOT_FOUND);
-  assert_status(ds_heap_find_paths(heap, "", 0, &paths, &last_error), DS_ERROR_NOT_FOUND);
+  assert_status(ds_heap_paths_find(heap, "Order", 0, &paths, &last_error), DS_ERROR_AMBIGUOUS);
+  assert_status(ds_heap_paths_find(heap, "ache", 0, &paths, &last_error), DS_ERROR_NOT_FOUND);
+  assert_status(ds_heap_paths_find(heap, "", 0, &paths, &last_error), DS_ERROR_NOT_FOUND);
   ds_heap_free(heap);
 }
 
@@ -218,8 +218,8 @@ TEST(long_paths_are_folded_or_cut) {
 
   ds_heap_paths *paths;
   heap = make_chain("012024", NO_FAULT);
-  assert_ok(ds_heap_find_paths(heap, "Mail.Order", 0, &paths, &last_error));
-  const ds_heap_path *path = ds_heap_path_at(paths, 0);
+  assert_ok(ds_heap_paths_find(heap, "Mail.Order", 0, &paths, &last_error));
+  const ds_heap_path *path = ds_heap_paths_at(paths, 0);
   assert_int_equal(path->depth, 200);
   assert_string_equal(path->steps[99], "[...]");
   assert_string_equal(path->steps[199], "[static vars]");
@@ -323,7 +323,7 @@ TEST(a_diff_has_what_came_grew_and_went) {
   assert_ok(ds_heap_diff(before, after, &changes, &last_error));
   const char *list = "";
   const ds_heap_change *change;
-  for (size_t i = 0; (change = ds_heap_change_at(changes, i)) != NULL; i++)
+  for (size_t i = 0; (change = ds_heap_changes_at(changes, i)) != NULL; i++)
     list = text("%s%s %" PRIu64 " %" PRId64 " %" PRId64 "; ", list, change->name, change->count,
                 change->count_change, change->bytes_change);
   assert_string_equal(list,
@@ -343,7 +343,7 @@ TEST(misuse_is_named) {
   options = (ds_heap_options){.size = sizeof options, .counts_only = true};
   assert_ok(ds_heap_read(walk, &options, &heap, &last_error));
   assert_int_equal(ds_heap_total(heap)->count, DS__COUNT(shop));
-  assert_status(ds_heap_find_paths(heap, "Cache", 0, &paths, &last_error), DS_ERROR_STATE);
+  assert_status(ds_heap_paths_find(heap, "Cache", 0, &paths, &last_error), DS_ERROR_STATE);
   ds_heap_free(heap);
 
   runtime_trace empty = begin_runtime_trace(8);
@@ -389,7 +389,7 @@ static ds_status use_everything(void *user) {
   if (status == DS_OK)
     status = ds_heap_read(files[1], NULL, &heap, NULL);
   if (status == DS_OK)
-    status = ds_heap_find_paths(heap, "Shop.Order", 0, &paths, NULL);
+    status = ds_heap_paths_find(heap, "Shop.Order", 0, &paths, NULL);
   if (status == DS_OK)
     status = ds_heap_diff(heap, heap, &changes, NULL);
   ds_heap_changes_free(changes);

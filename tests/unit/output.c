@@ -82,7 +82,7 @@ static ds_status write_long_text(void *path) {
   ds_output *output;
   ds_status status = ds_output_open(path, NULL, &output, &last_error);
   if (status == DS_OK) {
-    ds_output_text(output, long_text);
+    ds_output_escaped(output, long_text);
     status = ds_output_commit(output, &last_error);
   }
   ds_output_free(output);

@@ -25,7 +25,7 @@ TEST(what_the_runtime_misreads_gets_a_warning) {
   for (size_t i = 0; i < DS__COUNT(rows); i++) {
     ds_ports *ports;
     assert_ok(ds_ports_parse(rows[i][0], &ports, &last_error));
-    assert_contains(ds_ports_get(ports, ds_ports_count(ports) - 1)->warning, rows[i][1]);
+    assert_contains(ds_ports_at(ports, ds_ports_count(ports) - 1)->warning, rows[i][1]);
     ds_ports_free(ports);
   }
 }
@@ -38,8 +38,8 @@ TEST(a_value_is_formatted_with_every_tag) {
   ds_ports_free(ports);
 
   assert_ok(ds_ports_parse(";/a,NoSuspend,; ;", &ports, &last_error));
-  assert_null(ds_ports_get(ports, 0)->warning);
-  assert_null(ds_ports_get(ports, 1));
+  assert_null(ds_ports_at(ports, 0)->warning);
+  assert_null(ds_ports_at(ports, 1));
   assert_ok(ds_ports_add(ports, "/b", false, true, &last_error));
   assert_status(ds_ports_add(ports, "/c,d", false, true, &last_error), DS_ERROR_ARGUMENT);
   assert_status(ds_ports_add(ports, " ", false, true, &last_error), DS_ERROR_ARGUMENT);

@@ -97,10 +97,10 @@ TEST(the_running_view_does_not_trust_the_tag) {
   }
   end();
   load(DS_VIEW_RUNNING);
-  assert_string_equal(written(DS_FORMAT_FOLDED), "A!T.Work() 100000\n");
+  assert_string_equal(written(DS_PROFILE_FOLDED), "A!T.Work() 100000\n");
   load(DS_VIEW_WALL);
   assert_int_equal(ds_profile_time(profile), 300 * MILLISECOND);
-  assert_contains(written(DS_FORMAT_SPEEDSCOPE),
+  assert_contains(written(DS_PROFILE_SPEEDSCOPE),
                   "\"profiles\":[{\"type\":\"sampled\",\"name\":\"Thread (103)\"");
 }
 
@@ -112,20 +112,20 @@ TEST(a_cut_stack_is_marked) {
   make_sample(&trace, 1, make_stack(&trace, deep, 100), true);
   end();
   load(DS_VIEW_WALL);
-  assert_memory_equal(written(DS_FORMAT_FOLDED), "[truncated];A!T.Work();", 23);
+  assert_memory_equal(written(DS_PROFILE_FOLDED), "[truncated];A!T.Work();", 23);
   assert_null(ds_profile_top(profile, DS_BY_INCLUSIVE, 1));
 }
 
 TEST(each_format_has_the_stacks_and_their_times) {
   make_small();
   load(DS_VIEW_WALL);
-  assert_string_equal(written(DS_FORMAT_FOLDED),
+  assert_string_equal(written(DS_PROFILE_FOLDED),
                       "A!T.Main();A!T.Main();A!T.Call() 2000\nA!T.Main();A!T.Work() 11000\n");
-  assert_contains(written(DS_FORMAT_SPEEDSCOPE),
+  assert_contains(written(DS_PROFILE_SPEEDSCOPE),
                   "\"samples\":[[0,1],[0,0,2],[0,0,2],[0,1]],\"weights\":[10,1,1,1],"
                   "\"startValue\":0,\"endValue\":13}");
-  assert_contains(written(DS_FORMAT_FLAMEGRAPH), "\"boxes\":[3,2,2,2,0,2,2,1,11,1,0,13]");
-  assert_contains(written(DS_FORMAT_CHROMIUM),
+  assert_contains(written(DS_PROFILE_FLAMEGRAPH), "\"boxes\":[3,2,2,2,0,2,2,1,11,1,0,13]");
+  assert_contains(written(DS_PROFILE_CHROMIUM),
                   "{\"name\":\"A!T.Call()\",\"ph\":\"E\",\"pid\":4242,\"tid\":101,"
                   "\"cat\":\"sample\",\"ts\":12000}");
 }
@@ -136,7 +136,7 @@ TEST(pprof_is_gzipped_protobuf) {
   uint8_t plain[1000];
   make_small();
   load(DS_VIEW_WALL);
-  assert_memory_equal(written(DS_FORMAT_PPROF), "\x1f\x8b", 2);
+  assert_memory_equal(written(DS_PROFILE_PPROF), "\x1f\x8b", 2);
   gzFile file = gzopen(scratch("written"), "rb");
   size_t size = (size_t)gzread(file, plain, sizeof plain);
   gzclose(file);
@@ -162,9 +162,9 @@ TEST(markup_in_a_name_stays_text) {
   make_sample(&trace, 1, STACK(&trace, MARKUP), true);
   end();
   load(DS_VIEW_WALL);
-  assert_string_equal(written(DS_FORMAT_FOLDED), "A!T.</script><b>:\\x1b\\n\"() 1000\n");
-  static const ds_profile_format formats[] = {DS_FORMAT_SPEEDSCOPE, DS_FORMAT_CHROMIUM,
-                                              DS_FORMAT_FLAMEGRAPH};
+  assert_string_equal(written(DS_PROFILE_FOLDED), "A!T.</script><b>:\\x1b\\n\"() 1000\n");
+  static const ds_profile_format formats[] = {DS_PROFILE_SPEEDSCOPE, DS_PROFILE_CHROMIUM,
+                                              DS_PROFILE_FLAMEGRAPH};
   for (size_t i = 0; i < DS__COUNT(formats); i++) {
     const char *file = written(formats[i]);
     assert_contains(file, "\"A!T.\\u003c/script>\\u003cb>;\\u001b\\n\\\"()\"");
@@ -213,7 +213,7 @@ TEST(misuse_and_a_trace_without_samples_are_named) {
                 DS_ERROR_IO);
   assert_status(ds_profile_new((ds_profile_view)2, &other, &last_error), DS_ERROR_ARGUMENT);
   assert_ok(ds_profile_new(DS_VIEW_WALL, &other, &last_error));
-  assert_status(ds_profile_save(other, DS_FORMAT_FOLDED, scratch("early"), &last_error),
+  assert_status(ds_profile_save(other, DS_PROFILE_FOLDED, scratch("early"), &last_error),
                 DS_ERROR_STATE);
   assert_status(ds_profile_save(other, (ds_profile_format)5, scratch("early"), &last_error),
                 DS_ERROR_ARGUMENT);
@@ -224,7 +224,7 @@ TEST(misuse_and_a_trace_without_samples_are_named) {
 static ds_status convert(void *output) {
   ds_profile *made;
   ds_status status = ds_profile_read(path, DS_VIEW_WALL, &made, NULL, NULL);
-  for (int format = 0; status == DS_OK && format <= DS_FORMAT_FLAMEGRAPH; format++)
+  for (int format = 0; status == DS_OK && format <= DS_PROFILE_FLAMEGRAPH; format++)
     status = ds_profile_save(made, (ds_profile_format)format, output, NULL);
   ds_profile_free(made);
   return status;

@@ -6,9 +6,9 @@
 #include "lib/export/series.h"
 #include "protocol/base/unicode.h"
 
+#include <dsclient/base.h>
 #include <dsclient/names.h>
 #include <dsclient/providers.h>
-#include <dsclient/size.h>
 
 enum {
   NUMBERED = 1,
@@ -247,7 +247,7 @@ TEST(sizes_are_read_as_people_write_them) {
                {"1kMB", 0}};
   for (size_t i = 0; i < DS__COUNT(cases); i++) {
     uint64_t bytes = 0;
-    assert_status(ds_parse_size(cases[i].text, &bytes, &last_error),
+    assert_status(ds_size_parse(cases[i].text, &bytes, &last_error),
                   cases[i].bytes != 0 ? DS_OK : DS_ERROR_ARGUMENT);
     assert_int_equal(bytes, cases[i].bytes);
   }

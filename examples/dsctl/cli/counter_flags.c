@@ -28,5 +28,5 @@ int read_counter_flags(ds_counters_options *options) {
   options->max_series = max_series;
   options->max_histograms = max_histograms;
   ds_error error;
-  return ds_check_counters_options(options, &error) == DS_OK ? EXIT_DONE : failed(&error);
+  return ds_counters_options_check(options, &error) == DS_OK ? EXIT_DONE : failed(&error);
 }

@@ -3,7 +3,6 @@
 #include "cli/print.h"
 
 #include <assert.h>
-#include <dsclient/size.h>
 
 #include <ctype.h>
 #include <errno.h>
@@ -78,12 +77,12 @@ const char *parse_count(const flag *self, const char *text) {
 
 const char *parse_duration(const flag *self, const char *text) {
   static ds_error error;
-  return ds_parse_duration(text, self->target, &error) == DS_OK ? NULL : error.message;
+  return ds_duration_parse(text, self->target, &error) == DS_OK ? NULL : error.message;
 }
 
 const char *parse_size(const flag *self, const char *text) {
   static ds_error error;
-  return ds_parse_size(text, self->target, &error) == DS_OK ? NULL : error.message;
+  return ds_size_parse(text, self->target, &error) == DS_OK ? NULL : error.message;
 }
 
 const char *parse_choice(const flag *self, const char *text) {

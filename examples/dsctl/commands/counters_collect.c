@@ -40,13 +40,13 @@ static int finish(int exit_code) {
 static int collect(ds_client *client) {
   ds_error error;
   ds_output_options writing = {.size = sizeof writing, .growing = true};
-  bool is_new = strcmp(path, "-") != 0 && !ds_same_file(path, path);
+  bool is_new = strcmp(path, "-") != 0 && !file_exists(path);
   if (ds_output_open(path, &writing, &file, &error) != DS_OK)
     return failed(&error);
   options.on_update = on_update;
   ds_status status = ds_counter_file_begin(file, file_format, target_file_prefix(client), &error);
   if (status == DS_OK)
-    status = ds_watch_counters(client, &options, NULL, &error);
+    status = ds_counters_watch(client, &options, NULL, &error);
   ds_counter_file_end(file, file_format);
   int exit_code = counters_exit_code(status, updates, &error);
   if (status == DS_OK || updates > 0)

@@ -15,7 +15,7 @@ static ds_flow print_lines(void *user, const ds_counters *counters) {
   (void)user;
   updates++;
   const ds_counter *counter;
-  for (size_t i = 0; (counter = ds_counters_get(counters, i)); i++) {
+  for (size_t i = 0; (counter = ds_counters_at(counters, i)); i++) {
     if (counter->fresh && json) {
       ds_json_begin_object(out, NULL);
       ds_json_counter(out, counter);
@@ -114,7 +114,7 @@ static ds_status show_table(ds_client *client, ds_error *error) {
   options.on_notice = on_notice;
   options.user = &self;
   ds_call call = {.size = sizeof call, .done = on_done, .user = &self, .op = &self.watch};
-  ds_watch_counters(client, &options, &call, &self.outcome);
+  ds_counters_watch(client, &options, &call, &self.outcome);
   while (self.watch) {
     turn(&self);
     ds_loop_run(ds_client_loop(client), POLL_MS, NULL);
@@ -133,7 +133,7 @@ static int monitor(ds_client *client) {
   /* A command that we launched has the keyboard. */
   ds_status status = !json && open_screen(!launch_command)
                          ? show_table(client, &error)
-                         : ds_watch_counters(client, &options, NULL, &error);
+                         : ds_counters_watch(client, &options, NULL, &error);
   return counters_exit_code(status, updates, &error);
 }
 

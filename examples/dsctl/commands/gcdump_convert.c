@@ -3,9 +3,7 @@
 static const char *path;
 
 static const char *beside(const char *trace) {
-  const char *extension = strstr(trace, ".nettrace");
-  bool replace = extension && find_choice(".nettrace|.nettrace.gz", extension) >= 0;
-  return format("%.*s.gcdump", (int)(replace ? (size_t)(extension - trace) : strlen(trace)), trace);
+  return format("%.*s.gcdump", trace_stem(trace), trace);
 }
 
 static int run(char **operands, int count) {

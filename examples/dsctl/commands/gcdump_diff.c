@@ -5,7 +5,7 @@ static void show_json(const ds_heap_changes *changes, bool complete) {
   ds_json_begin_object(out, NULL);
   ds_json_bool(out, "complete", complete);
   ds_json_begin_array(out, "types");
-  for (size_t i = 0; within_top(i) && (change = ds_heap_change_at(changes, i)) != NULL; i++) {
+  for (size_t i = 0; within_top(i) && (change = ds_heap_changes_at(changes, i)) != NULL; i++) {
     ds_json_begin_object(out, NULL);
     ds_json_string(out, "name", change->name);
     ds_json_uint(out, "count", change->count);
@@ -21,7 +21,7 @@ static void show_json(const ds_heap_changes *changes, bool complete) {
 static void show_table(const ds_heap_changes *changes) {
   const ds_heap_change *change;
   print("%15s %12s %15s %12s  Type\n", "Bytes grown", "Count grown", "Bytes", "Count");
-  for (size_t i = 0; within_top(i) && (change = ds_heap_change_at(changes, i)) != NULL; i++)
+  for (size_t i = 0; within_top(i) && (change = ds_heap_changes_at(changes, i)) != NULL; i++)
     print("%+15" PRId64 " %+12" PRId64 " %15" PRIu64 " %12" PRIu64 "  %s\n", change->bytes_change,
           change->count_change, change->bytes, change->count, safe(change->name));
 }

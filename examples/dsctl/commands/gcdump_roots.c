@@ -9,7 +9,7 @@ static void show_json(const ds_heap_paths *paths, bool complete) {
   ds_json_uint(out, "count", type->count);
   ds_json_uint(out, "bytes", type->bytes);
   ds_json_begin_array(out, "paths");
-  for (size_t i = 0; (path = ds_heap_path_at(paths, i)) != NULL; i++) {
+  for (size_t i = 0; (path = ds_heap_paths_at(paths, i)) != NULL; i++) {
     ds_json_begin_object(out, NULL);
     ds_json_uint(out, "count", path->count);
     ds_json_uint(out, "bytes", path->bytes);
@@ -25,7 +25,7 @@ static void show_json(const ds_heap_paths *paths, bool complete) {
 
 static void show_text(const ds_heap_paths *paths) {
   const ds_heap_path *path;
-  for (size_t i = 0; (path = ds_heap_path_at(paths, i)) != NULL; i++) {
+  for (size_t i = 0; (path = ds_heap_paths_at(paths, i)) != NULL; i++) {
     print("%s%" PRIu64 " of %" PRIu64 " %s (%s), held by\n", i == 0 ? "" : "\n", path->count,
           ds_heap_paths_type(paths)->count, safe(path->steps[0]), show_bytes(path->bytes));
     for (size_t step = 1; step < path->depth; step++)
@@ -39,7 +39,7 @@ static int run(char **operands, int count) {
   ds_heap_paths *paths = NULL;
   ds_error error;
   int exit_code = read_heap(operands[0], NULL, true, &heap);
-  if (heap && ds_heap_find_paths(heap, operands[1], heap_top, &paths, &error) != DS_OK)
+  if (heap && ds_heap_paths_find(heap, operands[1], heap_top, &paths, &error) != DS_OK)
     exit_code = failed(&error);
   if (paths && json)
     show_json(paths, exit_code == EXIT_DONE);

@@ -1,7 +1,5 @@
 #include "dsctl.h"
 
-#include <dsclient/ports.h>
-
 /* The runtime reads the older name if the newer is not set. */
 static const char *setting(const char *name) {
   const char *value = getenv(format("DOTNET_%s", name));
@@ -15,7 +13,7 @@ static void print_json(const ds_ports *ports, bool default_suspends) {
   ds_json_string(out, "value", ds_ports_text(ports));
   ds_json_begin_array(out, "ports");
   const ds_port *port;
-  for (size_t i = 0; (port = ds_ports_get(ports, i)); i++) {
+  for (size_t i = 0; (port = ds_ports_at(ports, i)); i++) {
     ds_json_begin_object(out, NULL);
     ds_json_string(out, "address", port->address);
     ds_json_bool(out, "connects", !port->ignored);
@@ -29,7 +27,7 @@ static void print_json(const ds_ports *ports, bool default_suspends) {
 
 static void print_text(const ds_ports *ports, bool default_suspends) {
   const ds_port *port;
-  for (size_t i = 0; (port = ds_ports_get(ports, i)); i++) {
+  for (size_t i = 0; (port = ds_ports_at(ports, i)); i++) {
     print("%zu. \"%s\": %s\n", i + 1, safe(port->address),
           port->ignored   ? "the runtime ignores it"
           : port->suspend ? "the runtime dials it, and waits to be resumed through it"

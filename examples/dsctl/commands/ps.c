@@ -32,7 +32,7 @@ static int run(char **operands, int count) {
   else
     print("%8s %7s  %-24s %s\n", "PID", "INNER", "NAME", "COMMAND");
   for (size_t i = 0; i < ds_process_list_count(list); i++)
-    (json ? print_json : print_row)(ds_process_list_get(list, i));
+    (json ? print_json : print_row)(ds_process_list_at(list, i));
   if (json)
     ds_json_end_array(out);
   ds_process_list_free(list);

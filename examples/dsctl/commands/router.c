@@ -1,7 +1,5 @@
 #include "dsctl.h"
 
-#include <dsclient/router.h>
-
 #include <uv.h>
 
 #define MODES "server-server|server-client|client-server|client-client|android-emu|ios-sim"
@@ -52,7 +50,7 @@ static int route(ds_router_options *options) {
     return failed(&error);
   options->user = options;
   handle_interrupts(loop);
-  ds_status status = ds_route(loop, options, NULL, &error);
+  ds_status status = ds_router_run(loop, options, NULL, &error);
   handle_interrupts(NULL);
   ds_loop_free(loop);
   return status == DS_OK ? EXIT_DONE : failed(&error);

@@ -1,7 +1,5 @@
 #include "dsctl.h"
 
-#include <dsclient/stack_report.h>
-
 static void print_json(const ds_stack_report *report) {
   const ds_thread_stack *thread;
   ds_json_begin_array(out, NULL);
@@ -18,7 +16,7 @@ static void print_json(const ds_stack_report *report) {
 static int report_stacks(ds_client *client) {
   ds_stack_report *report;
   ds_error error;
-  if (ds_report_stacks(client, &report, NULL, &error) != DS_OK)
+  if (ds_stack_report_collect(client, &report, NULL, &error) != DS_OK)
     return failed(&error);
   if (json)
     print_json(report);

@@ -1,9 +1,5 @@
 #include "report.h"
 
-#include <dsclient/event_output.h>
-#include <dsclient/filter.h>
-#include <dsclient/names.h>
-
 static char *providers;
 static char *events;
 static char *fields;

@@ -4,14 +4,7 @@ static const char *path;
 
 /* a.nettrace and a.nettrace.gz give a.repaired.nettrace. */
 static const char *default_path(const char *input) {
-  static const char *const endings[] = {".gz", ".nettrace"};
-  size_t size = strlen(input);
-  for (size_t i = 0; i < sizeof endings / sizeof endings[0]; i++) {
-    size_t length = strlen(endings[i]);
-    if (size > length && strncmp(input + size - length, endings[i], length) == 0)
-      size -= length;
-  }
-  return strcmp(input, "-") == 0 ? "-" : format("%.*s.repaired.nettrace", (int)size, input);
+  return strcmp(input, "-") == 0 ? "-" : format("%.*s.repaired.nettrace", trace_stem(input), input);
 }
 
 static void show_result(const ds_trace_info *info) {

@@ -1,7 +1,5 @@
 #include "report.h"
 
-#include <dsclient/event_counts.h>
-
 static void print_json(const ds_trace_info *info, const ds_event_counts *counts) {
   ds_json_begin_object(out, NULL);
   ds_json_uint(out, "events", info->events);

@@ -1,7 +1,5 @@
 #include "dsctl.h"
 
-#include <dsclient/watch.h>
-
 enum {
   MAX_TRIGGERS = 100
 };
@@ -22,7 +20,7 @@ static const char *add_trigger(ds_trigger trigger) {
   if (options.trigger_count == MAX_TRIGGERS)
     return "there are too many triggers";
   triggers[options.trigger_count++] = trigger;
-  return ds_check_trigger(&trigger, &error) == DS_OK ? NULL : error.message;
+  return ds_trigger_check(&trigger, &error) == DS_OK ? NULL : error.message;
 }
 
 static const char *parse_trigger(const flag *self, const char *text) {

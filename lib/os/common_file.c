@@ -1,4 +1,4 @@
-#include "lib/file/file.h"
+#include "lib/os/file.h"
 
 #include "lib/os/os.h"
 

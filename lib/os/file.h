@@ -1,6 +1,6 @@
 /* libuv's blocking file calls, without their request structs. Results are libuv's. */
-#ifndef DS_FILE_FILE_H
-#define DS_FILE_FILE_H
+#ifndef DS_OS_FILE_H
+#define DS_OS_FILE_H
 
 #include "protocol/base/error.h"
 
