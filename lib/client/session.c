@@ -224,10 +224,8 @@ static void drive_requests(session *self) {
 }
 
 static void drive_stream(session *self) {
-  /* Closing spares an aborted session its rundown. Closing before the stop has gone out would free
-   * the id for someone else's session, and we might stop that. */
-  if (self->aborting && (self->stop_sent || (self->stop_queued && self->task.state == DS__IDLE)))
-    close_stream(self);
+  /* An aborted session is read to its end too. A runtime whose write fails ends the session a
+   * second time, and by then the id may be that of the next one. */
   bool wanted = self->stream && (!self->paused || self->stop_wanted || self->aborting);
   if (wanted && !self->reading)
     ds__conn_read(self->stream, self->buffer, self->buffer_size, on_data, self);

@@ -191,12 +191,23 @@ static ds_output *create(bool gzip) {
   return output;
 }
 
+static int use_standard_output(ds__output_sink *sink) {
+  sink->file = STANDARD_OUTPUT;
+  sink->path = ds__copy_text("standard output");
+  return sink->path ? 0 : UV_ENOMEM;
+}
+
 static int open_file(ds__output_sink *sink, const char *path, bool growing) {
   uv_stat_t info;
   int found = ds__file_stat(path, &info);
   /* The last is libuv's answer for a Windows device, such as NUL. */
   if (found != 0 && found != UV_ENOENT && found != UV_EINVAL)
     return found;
+  /* Such as /dev/stdout, when that is a log which must not be replaced. */
+  uv_stat_t standard;
+  if (found == 0 && ds__file_is_regular(&info) && ds__file_fstat(STANDARD_OUTPUT, &standard) == 0 &&
+      standard.st_dev == info.st_dev && standard.st_ino == info.st_ino)
+    return use_standard_output(sink);
   bool replacing = found == 0 && ds__file_is_regular(&info);
   sink->path = replacing ? ds__file_destination(path) : ds__copy_text(path);
   if (!sink->path)
@@ -229,14 +240,8 @@ ds_status ds_output_open(const char *path, const ds_output_options *options, ds_
   if (!made)
     return ds__no_memory(error);
 
-  int result;
-  if (strcmp(path, "-") == 0) {
-    made->sink->file = STANDARD_OUTPUT;
-    made->sink->path = ds__copy_text("standard output");
-    result = made->sink->path ? 0 : UV_ENOMEM;
-  } else {
-    result = open_file(made->sink, path, settings.growing);
-  }
+  int result = strcmp(path, "-") == 0 ? use_standard_output(made->sink)
+                                      : open_file(made->sink, path, settings.growing);
   if (result < 0) {
     ds_output_free(made);
     return ds__os_fail(error, result, "create", path);

@@ -103,6 +103,15 @@ TEST(a_destination_that_fails_ends_the_session) {
   assert_no_session_left();
 }
 
+TEST(a_log_that_is_standard_output_is_not_replaced) {
+  target = start_target("Subject", "", "");
+  write_file(scratch("log"), "old ", 4);
+  assert_exit(run(DSCTL " trace collect -p %d --duration 1ms -o /dev/stdout >>%s", target->pid,
+                  scratch("log")),
+              0);
+  assert_memory_equal(read_file(scratch("log"), NULL), "old Nettrace", 12);
+}
+
 TEST(a_stopping_event_ends_the_trace) {
   target = start_target("Subject", "", "");
   child *tool = start_collecting(
@@ -167,6 +176,7 @@ int main(void) {
       cmocka_unit_test(a_second_signal_keeps_what_has_arrived),
       cmocka_unit_test(a_killed_target_gives_a_partial_result),
       cmocka_unit_test(a_destination_that_fails_ends_the_session),
+      cmocka_unit_test(a_log_that_is_standard_output_is_not_replaced),
       cmocka_unit_test(a_stopping_event_ends_the_trace),
       cmocka_unit_test(bad_usage_is_named_before_anything_is_done),
       cmocka_unit_test(the_examples_work),

@@ -9,7 +9,8 @@ static double record(const char *environment, const char *profile, const char *p
   child *target = start_target("Heap", environment, "100000");
   child *recorder = spawn("exec " DSCTL " trace collect -p %d --profile %s -o %s 2>&1", target->pid,
                           profile, path);
-  wait_until(file_exists(path));
+  /* The file is there before the session has begun, but empty. */
+  wait_until(run("test -s %s", path).exit_code == 0);
   *count = -atoi(ask(target, "collections 0"));
   ask(target, "induce 1");
   double allocated = -atof(ask(target, "allocated"));
