@@ -39,6 +39,9 @@ extern char **launch_command;
 /* For ds_session_options.resume. */
 extern bool resume_runtime;
 
+/* Set by work that needs the command to outlive a Ctrl+C, until its trace is whole. */
+extern bool shield_command;
+
 /* Whether any target was named. */
 bool has_target(void);
 

@@ -10,6 +10,8 @@ enum {
   KILL = 9
 };
 
+bool shield_command;
+
 typedef struct launched {
   ds_launch *launch;
   bool ended;
@@ -86,6 +88,7 @@ int with_launched_target(uint32_t timeout_ms, target_user use) {
   ds_launch_options options = {.size = sizeof options,
                                .timeout_ms = timeout_ms,
                                .output_to_stderr = json || binary_on_stdout,
+                               .own_session = shield_command && take_over_terminal_signals(),
                                .on_child = children_handler()};
   ds_launch *launch = NULL;
   ds_error error;

@@ -14,6 +14,9 @@ typedef struct ds_launch_options {
   ds_loop *loop;       /* Its clients' too. NULL for a loop of its own. */
 
   bool output_to_stderr; /* Its standard output goes to our standard error. */
+  /* It gets a session of its own, so a terminal's Ctrl+C does not reach it. It keeps its streams,
+   * but has no /dev/tty, and on Windows no console. */
+  bool own_session;
 
   /* Gets each runtime after the first, suspended, as a listener's `on_arrived` does. Without it
    * they just run. */

@@ -250,6 +250,7 @@ static int spawn(ds_launch *launch, const char *const *arguments, char **environ
                                   .file = arguments[0],
                                   .args = words.wanted,
                                   .env = environment,
+                                  .flags = launch->options.own_session ? UV_PROCESS_DETACHED : 0,
                                   .stdio_count = count,
                                   .stdio = streams};
   int result = uv_spawn(launch->listener->loop->uv, &launch->process, &options);

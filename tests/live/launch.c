@@ -102,6 +102,21 @@ TEST(a_signal_ends_the_trace_and_then_reaches_the_command) {
   }
 }
 
+TEST(ctrl_c_at_a_terminal_leaves_a_whole_trace) {
+  const char *path = scratch("terminal.nettrace");
+  child *terminal =
+      spawn("SHELL=/bin/sh exec script -qec \"exec " COLLECT " -o %s -- %s\" /dev/null", path,
+            target_command("Subject"));
+  while (!strstr(read_line(terminal), "ready"))
+    continue;
+  send_line(terminal, "ping");
+  while (!strstr(read_line(terminal), "alive"))
+    continue;
+  send_line(terminal, "\003");
+  assert_int_equal(wait_for_exit(terminal), 128 + SIGINT);
+  assert_exit(run(DSCTL " trace stats %s", path), 0);
+}
+
 TEST(signals_reach_a_command_that_outlasts_the_work) {
   child *tool = spawn("exec " DSCTL " resume -- bash -c \"trap 'echo got' USR1 TERM; %s 0 0; echo "
                       "waiting; until read; do :; done; exit 9\"",
@@ -228,6 +243,7 @@ int main(void) {
       cmocka_unit_test(a_shells_later_runtimes_start_after_dsctl_has_exited),
       cmocka_unit_test(the_users_own_ports_and_streams_are_kept),
       cmocka_unit_test(a_signal_ends_the_trace_and_then_reaches_the_command),
+      cmocka_unit_test(ctrl_c_at_a_terminal_leaves_a_whole_trace),
       cmocka_unit_test(signals_reach_a_command_that_outlasts_the_work),
       cmocka_unit_test(the_duration_ends_the_command_and_its_output_stays_out_of_the_trace),
       cmocka_unit_test(a_failure_does_not_leave_the_command_suspended),

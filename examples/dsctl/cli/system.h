@@ -21,6 +21,10 @@ bool interrupted(void);
 void catch_user_signal(void);
 bool take_user_signal(void);
 
+/* Whether a terminal's Ctrl+C would reach a child as well as us. If so, the caller gives the child
+ * a session of its own, and the terminal's signals are passed on to it like any others. */
+bool take_over_terminal_signals(void);
+
 /* Passes SIGQUIT, SIGUSR1, SIGUSR2 and a second interrupt on to a child, unless they come from the
  * terminal, which signals the child itself. */
 void forward_signals(uint32_t child);

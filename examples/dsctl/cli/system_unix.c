@@ -18,6 +18,7 @@ static volatile sig_atomic_t signalled;
 static volatile sig_atomic_t user_signalled;
 static volatile sig_atomic_t held_back; /* The first interrupt, if the child has not had it. */
 static volatile pid_t forward_to;
+static volatile sig_atomic_t child_apart;
 
 void prepare_process(int *argc, char ***argv) {
   (void)argc;
@@ -61,7 +62,8 @@ static bool is_ignored(int number) {
 
 /* A hang-up may go to the session's leader alone. */
 static bool is_for_us_alone(int number, const siginfo_t *sender) {
-  return number == SIGHUP || sender->si_code == SI_USER || sender->si_code == SI_QUEUE;
+  return child_apart || number == SIGHUP || sender->si_code == SI_USER ||
+         sender->si_code == SI_QUEUE;
 }
 
 /* Once the child has been reaped, its pid may be another's. */
@@ -69,7 +71,7 @@ static void signal_child(int number) {
   int saved_errno = errno;
   siginfo_t state;
   if (forward_to != 0 && waitid(P_PID, (id_t)forward_to, &state, WEXITED | WNOHANG | WNOWAIT) == 0)
-    kill(forward_to, number);
+    kill(child_apart ? -forward_to : forward_to, number);
   errno = saved_errno;
 }
 
@@ -119,6 +121,12 @@ static void pass_on_each(int first, int second, int third) {
   for (int i = 0; i < 3; i++)
     if (!is_ignored(numbers[i]))
       catch_with_sender(numbers[i], pass_on);
+}
+
+bool take_over_terminal_signals(void) {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+    child_apart |= tcgetpgrp(fd) == getpgrp();
+  return child_apart;
 }
 
 void forward_signals(uint32_t child) {

@@ -90,6 +90,11 @@ bool interrupted(void) {
 }
 
 /* The console sends its events to the child as well, and there are no other signals. */
+/* A child that is kept from Ctrl+C would lose its console. */
+bool take_over_terminal_signals(void) {
+  return false;
+}
+
 void forward_signals(uint32_t child) {
   (void)child;
 }

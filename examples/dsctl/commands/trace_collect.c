@@ -64,6 +64,7 @@ static int run(char **operands, int count) {
     return usage_error("--follow-children cannot take --format; use trace convert on each file");
   if (rolling_wanted() && (follow || wants_conversion()))
     return usage_error("rolling files cannot be had with --follow-children or --format");
+  shield_command = session.rundown != DS_RUNDOWN_OFF;
   if (follow)
     follow_children(&session);
   return !path || may_write_binary(path) ? with_target(collect) : EXIT_USAGE;
