@@ -225,12 +225,12 @@ TEST(prometheus_scrapes_every_runtime) {
 
 TEST(a_frozen_target_delays_no_other_and_series_go_with_their_process) {
   child *never_answers = start_own("Counters", "exec", "");
-  kill(never_answers->pid, SIGSTOP);
+  freeze(never_answers->pid);
   child *freezes = start_own("Counters", "exec", "");
   child *stranger = start_target("Counters", "", "");
   child *agent = start_agent("", "--counters Plant");
   wait_until(strstr(scrape(), pressure_of(freezes)));
-  kill(freezes->pid, SIGSTOP);
+  freeze(freezes->pid);
   child *healthy = start_own("Counters", "exec", "");
   wait_until(strstr(scrape(), pressure_of(healthy)));
   wait_until(!strstr(scrape(), pressure_of(freezes)));
@@ -333,7 +333,7 @@ TEST(it_serves_again_after_being_full) {
   wait_until(count_descriptors(agent->pid) == descriptors + 64);
   ask(crowd, "");
   /* So that it sees them all hang up at once. */
-  kill(agent->pid, SIGSTOP);
+  freeze(agent->pid);
   send_line(crowd, "");
   wait_for_exit(crowd);
   kill(agent->pid, SIGCONT);

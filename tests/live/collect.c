@@ -60,7 +60,7 @@ TEST(a_second_signal_keeps_what_has_arrived) {
   child *tool = start_collecting(text("-o %s", path));
   ask(target, "emit 10");
   wait_until(strtol(run("stat -c %%s %s", path).out, NULL, 10) > 500);
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   wait_until(kill(tool->pid, SIGINT) != 0 || !is_running(tool));
   assert_int_equal(wait_for_exit(tool), 3);
   assert_contains(text("%s %s", read_line(tool), read_line(tool)), "no rundown");

@@ -185,7 +185,7 @@ TEST(a_frozen_target_times_out_and_is_left_as_it_was) {
   child *waiting[DS__COUNT(commands)];
   const char *directory = scratch(text("frozen-%d", runtime_major));
   start("", "");
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   for (size_t i = 0; i < DS__COUNT(commands); i++)
     waiting[i] = spawn("mkdir -p %s && cd %s && exec " DSCTL " %s -p %d --timeout 300ms 2>&1",
                        directory, directory, commands[i], target->pid);

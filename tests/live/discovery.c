@@ -112,7 +112,7 @@ TEST(a_look_alike_socket_gets_nothing) {
 
 TEST(listing_does_not_wait_for_a_frozen_process) {
   child *target = start_target("Subject", "", "$'\\e[31m' two");
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   assert_string_equal(listed(target->pid, "name"), "dotnet");
   assert_string_equal(listed(target->pid, "app"), "Subject");
   assert_contains(run(DSCTL " ps").out, "Subject.dll \\x1b[31m two\n");

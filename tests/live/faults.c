@@ -282,7 +282,7 @@ TEST(a_full_backlog_is_waited_out) {
   ds_call call = {.size = sizeof call, .done = count_outcome, .user = &counts};
   target = start_target("Subject", "", "");
   assert_ok(ds_loop_new(&loop, &last_error));
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   for (size_t i = 0; i < DS__COUNT(clients); i++)
     assert_ok(ds_resume(clients[i] = open_target(loop), &call, &last_error));
   assert_status(ds_loop_run(loop, 20, &last_error), DS_ERROR_TIMEOUT);
@@ -325,7 +325,7 @@ TEST(another_thread_can_interrupt_a_blocking_call) {
   uv_thread_t thread;
   target = start_target("Subject", "", "");
   ds_client *client = open_target(NULL);
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   uv_thread_create(&thread, interrupt, ds_client_loop(client));
   assert_status(ds_resume(client, NULL, &last_error), DS_ERROR_CANCELLED);
   uv_thread_join(&thread);

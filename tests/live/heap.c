@@ -124,7 +124,7 @@ TEST(a_frozen_target_times_out_and_the_old_file_stays) {
   child *target = start_target("Heap", "", "10");
   const char *file = scratch("old.gcdump");
   write_file(file, "old", 3);
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   wait_until(strstr(run("cat /proc/%d/task/*/stat | grep -vc ') T'", target->pid).out, "0") !=
              NULL);
   assert_exit(run(DSCTL " gcdump collect -p %d --timeout 300ms -o %s", target->pid, file), 1);

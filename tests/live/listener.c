@@ -122,7 +122,7 @@ TEST(frozen_is_not_gone) {
   ds_listener *listener = listen_with((ds_listener_options){.on_gone = count_gone, .user = &gone});
   child *target = start_dialling(PORT);
   ds_client *client = accept_one(listener);
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   wait_until(strstr(read_file(text("/proc/%d/stat", target->pid), NULL), ") T "));
   ds_info *info;
   ds_call brief = {.size = sizeof brief, .timeout_ms = 600};

@@ -229,7 +229,7 @@ TEST(a_saturated_target_gives_its_stacks_and_a_frozen_one_a_failure) {
     assert_string_equal(jq(run(DSCTL " stack report -p %d --json", target->pid).out,
                            "map(select(.name == \"spinner\")) | length"),
                         "8");
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   outcome result = run(DSCTL " stack report -p %d --timeout 200ms", target->pid);
   assert_exit(result, 1);
   assert_string_equal(result.out, "");

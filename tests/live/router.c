@@ -313,7 +313,7 @@ TEST(a_tool_that_gives_up_holds_nobody_up) {
   assert_exit(run(DSCTL " resume --timeout 50ms %s", flags), 1);
   child *target = start_dialling(far.tcp, target_command("Subject"));
   assert_string_equal(pid_behind(flags), text("%d", target->pid));
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   wait_until(run(DSCTL " info --timeout 50ms %s", flags).exit_code == 1);
   kill(target->pid, SIGCONT);
   assert_string_equal(pid_behind(flags), text("%d", target->pid));

@@ -271,7 +271,7 @@ TEST(a_target_that_freezes_while_stopping_times_out) {
   start();
   request(&seen, (ds_session_options){.path = scratch("frozen")}, 1500);
   wait_until(turn() || seen.bytes > 0);
-  kill(target->pid, SIGSTOP);
+  freeze(target->pid);
   ds_op_stop(seen.op);
   assert_status(await_end(), DS_ERROR_TIMEOUT);
   assert_contains(last_error.message, "stop the session");

@@ -54,6 +54,9 @@ const char *ask(child *process, const char *line);
 
 bool is_running(child *process);
 
+/* Sends SIGSTOP, and waits until every thread has stopped. */
+void freeze(pid_t pid);
+
 /* Returns the exit code. Fails the test after a minute. */
 int wait_for_exit(child *process);
 

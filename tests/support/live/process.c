@@ -101,6 +101,11 @@ bool is_running(child *process) {
   return !process->reaped;
 }
 
+void freeze(pid_t pid) {
+  assert_int_equal(kill(pid, SIGSTOP), 0);
+  wait_until(run("grep -h ^State: /proc/%d/task/*/status | grep -v stopped", pid).out[0] == '\0');
+}
+
 int wait_for_exit(child *process) {
   wait_until(!is_running(process));
   return process->exit_code;
