@@ -7,7 +7,8 @@
 
 targets=$PWD/build-targets
 export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$cache/ccache CCACHE_MAXSIZE=500M
-need_build_packages ccache
+need_build_packages
+need_packages ccache
 
 # Runs apt-get on package lists of its own, which add sources and foreign architectures to the
 # machine's mirror. Nothing is installed, so the machine's own packages stay as they are.

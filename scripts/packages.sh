@@ -20,5 +20,5 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages gcc libc6-dev cmake ninja-build libuv1-dev zlib1g-dev "$@"
+  need_packages gcc libc6-dev cmake ninja-build libuv1-dev zlib1g-dev
 }

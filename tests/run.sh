@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/dotnet.sh
 . scripts/dotnet.sh
 
-need_build_packages libcmocka-dev libmicrohttpd-dev jq pkg-config python3 curl
+need_build_packages
+need_packages libcmocka-dev libmicrohttpd-dev jq pkg-config python3 curl
 need_sdk
 [ -f build/CMakeCache.txt ] || export CMAKE_GENERATOR=Ninja
 cmake -S . -B build -DDSCLIENT_TESTS=ON

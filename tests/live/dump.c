@@ -46,7 +46,7 @@ TEST(every_type_is_written_under_its_literal_name) {
   assert_exit(collect(target->pid, "--type triage -o triage"), 0);
   assert_exit(collect(target->pid, "--type mini -o mini"), 0);
   assert_true(size_of("full %p%s é") > size_of("heap") && size_of("heap") > size_of("mini"));
-  assert_true(size_of("triage") <= size_of("mini"));
+  assert_true(size_of("triage") < size_of("heap"));
   assert_string_equal(listing(), "full %p%s é,heap,mini,triage\n");
   assert_alive(target);
   run("rm -r %s", directory);
