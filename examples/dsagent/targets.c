@@ -132,8 +132,7 @@ static void plan_retry(target *self, const ds_error *outcome) {
   self->retry_ms = self->retry_ms < LONGEST_RETRY_MS / 2 ? 2 * self->retry_ms : LONGEST_RETRY_MS;
 }
 
-static void on_session_done(void *user, const ds_error *outcome) {
-  target *self = user;
+static void end_session(target *self, const ds_error *outcome) {
   self->counters = NULL;
   self->limited = false;
   ds_client_free(self->by_pid);
@@ -144,7 +143,11 @@ static void on_session_done(void *user, const ds_error *outcome) {
     if (self->dialled_in)
       resume(self);
   }
-  settle(self);
+}
+
+static void on_session_done(void *user, const ds_error *outcome) {
+  end_session(user, outcome);
+  settle(user);
 }
 
 static void start_session(target *self) {
@@ -160,7 +163,7 @@ static void start_session(target *self) {
        ds_client_open_pid(self->pid, &opening, &self->by_pid, &error) != DS_OK) ||
       ds_counters_watch(self->dialled_in ? self->port : self->by_pid, &options, &call, &error) !=
           DS_OK)
-    on_session_done(self, &error);
+    end_session(self, &error);
 }
 
 /* The target with that pid which the other side has already, or else a new one. */

@@ -7,13 +7,16 @@ import csv
 import json
 import re
 import sys
+from typing import NoReturn
+
+Table = set[tuple[str, ...]]
 
 
-def refuse(constant):
+def refuse(constant: str) -> NoReturn:
     sys.exit(f"{constant} is not JSON")
 
 
-def rows(path):
+def rows(path: str) -> Table:
     """All of each row but its time. Values are text that is the same for equal doubles."""
     with open(path, encoding="utf-8", newline="") as file:
         if path.endswith(".csv"):
@@ -25,11 +28,11 @@ def rows(path):
         return {(*(event[key] for key in keys), repr(float(event["value"]) + 0)) for event in events}
 
 
-def without_units(table):
+def without_units(table: Table) -> Table:
     return {(provider, re.sub(r" \([^)]*\)", "", name), *rest) for provider, name, *rest in table}
 
 
-def compare(ours, theirs):
+def compare(ours: str, theirs: str) -> None:
     expected, got = rows(theirs), rows(ours)
     # dotnet-counters overlooks the units of Meters before .NET 8.
     if re.search(r"Meters[67]\.", theirs):
@@ -37,9 +40,10 @@ def compare(ours, theirs):
     assert len(expected) > 1 and expected <= got, (theirs, len(expected), sorted(expected - got))
 
 
-def odd(path):
+def odd(path: str) -> None:
     tag = 'http.route=a,b "c" \\d\ne=\u00e9\U0001f600'
     plain = {"nan": "nan", "high": "inf", "low": "-inf", "tiny": "-1.25e-300"}
+    expected: Table
     if path.endswith(".csv"):
         expected = {("Odd", name, "Metric", value) for name, value in plain.items()}
         expected.add(("Odd", f"'=sum(1,2)[{tag}\\x1b[31m;pid=mine]", "Metric", "0.1"))
@@ -49,4 +53,7 @@ def odd(path):
     assert rows(path) == expected, rows(path)
 
 
-{"compare": compare, "odd": odd}[sys.argv[1]](*sys.argv[2:])
+if sys.argv[1] == "compare":
+    compare(sys.argv[2], sys.argv[3])
+else:
+    odd(sys.argv[2])
