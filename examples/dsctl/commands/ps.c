@@ -39,11 +39,14 @@ static int run(char **operands, int count) {
   return EXIT_DONE;
 }
 
+static const flag flags[] = {
+    {"--timeout", "TIME", NULL, NULL, "No effect: listing waits for no process"}, {0}};
+
 const command ps_command = {
     .name = "ps",
     .summary = "List the .NET processes",
     .details =
         "It connects to none of them. INNER is the pid that a process in a container has there;\n"
         "other commands take PID. Other users' containers are seen only by root.\n",
-    .flags = {json_flags},
+    .flags = {flags, json_flags},
     .run = run};
