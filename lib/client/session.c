@@ -13,13 +13,10 @@
 #include "lib/client/sink.h"
 #include "lib/client/task.h"
 
-#include "protocol/ipc/providers.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-  DEFAULT_BUFFER_MB = 256,
   FIRST_READ_SIZE = 16 * 1024,
   LARGEST_READ_SIZE = 256 * 1024,
   PROGRESS_MS = 250,
@@ -448,34 +445,11 @@ static void dispose(ds_op *op) {
 static const ds__op_class session_class = {sizeof(session), stop, cancel, pause_reading,
                                            on_timer,        halt, dispose};
 
-ds_status ds__session_providers(const ds_session_options *options, ds_providers **set,
-                                ds_error *error) {
-  ds_status status = ds_providers_new(set, error);
-  if (status == DS_OK && options->provider_set)
-    status = ds__providers_copy(*set, options->provider_set, error);
-  if (status == DS_OK && options->providers)
-    status = ds_providers_parse(*set, options->providers, error);
-  if (status == DS_OK && !options->providers && !options->provider_set)
-    status = ds_providers_add_profiles(*set, "dotnet-common,dotnet-sampled-thread-time", error);
-  if (status == DS_OK && (*set)->count == 0)
-    status = ds__fail(error, DS_ERROR_ARGUMENT, "the set of providers is empty");
-  return status;
-}
-
 static ds_status prepare(session *self, const ds_session_options *options, ds_error *error) {
   ds_status status = ds__session_providers(options, &self->providers, error);
   if (status != DS_OK)
     return status;
-  uint64_t rundown = options->rundown_keywords;
-  if (rundown == 0 && options->rundown == DS_RUNDOWN_DEFAULT) {
-    rundown = self->providers->rundown_keywords;
-    self->rundown_may_grow = rundown != 0 && rundown != DS__USUAL_RUNDOWN;
-  }
-  if (rundown == 0 && options->rundown != DS_RUNDOWN_OFF)
-    rundown = DS__USUAL_RUNDOWN;
-  self->tracing = (ds__ipc_tracing){
-      self->providers, options->buffer_mb != 0 ? options->buffer_mb : DEFAULT_BUFFER_MB, rundown,
-      !options->no_stacks, options->lossless};
+  self->tracing = ds__session_tracing(options, self->providers, &self->rundown_may_grow);
   self->duration_ms = earliest(options->duration_ms, NEVER / 2);
   self->on_progress = options->on_progress;
   self->resume_wanted = options->resume;
