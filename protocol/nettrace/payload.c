@@ -45,13 +45,28 @@ static DS__ALWAYS_INLINE bool read_struct(ds__values *values, const ds__field *f
   values->items[slot] = (ds_value){.field = field, .data = start};
   if (!add_items(values, slot, field->count))
     return false;
+  /* A copy that can stay in registers while the members are numbers, as most are. */
+  ds__cursor rest = *cursor;
+  ds_value *members = values->items + first;
   uint32_t count = 0;
-  for (const ds__field *member = field + 1; count < field->count; member += member->span) {
-    if (cursor->left == 0 && member->optional)
+  for (const ds__field *member = field + 1, *next; count < field->count; member = next, count++) {
+    next = member + 1;
+    if (member->plain && member->size <= rest.left) {
+      members[count] = (ds_value){member, rest.at, member->size, 0, 0};
+      rest.at += member->size;
+      rest.left -= member->size;
+      continue;
+    }
+    if (rest.left == 0 && member->optional)
       break;
-    if (!read_member(values, member, first + count++, first, cursor))
+    *cursor = rest;
+    if (!read_member(values, member, first + count, first, cursor))
       return false;
+    rest = *cursor;
+    members = values->items + first;
+    next = member + member->span;
   }
+  *cursor = rest;
   values->items[slot].count = count;
   values->items[slot].size = (uint32_t)(cursor->at - start);
   return true;

@@ -2,7 +2,7 @@
 #include "tests/bench/bench.h"
 
 enum {
-  RUNS = 3,
+  RUNS = 7,
   COUNTS_GOAL_MIB = 32
 };
 
