@@ -14,9 +14,15 @@ uv_file ds__os_create_file(const char *path) {
   return ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL);
 }
 
+enum {
+  /* For larger writes Linux takes large blocks of memory, which a virtual machine has often handed
+   * back to its host. Fetching them again doubles the cost of a recording. */
+  LARGEST_WRITE = 48 * 1024
+};
+
 static int write_all(int file, const uint8_t *data, size_t size) {
   while (size > 0) {
-    ssize_t written = write(file, data, size);
+    ssize_t written = write(file, data, size < LARGEST_WRITE ? size : LARGEST_WRITE);
     if (written >= 0) {
       data += written;
       size -= (size_t)written;
