@@ -3,6 +3,8 @@
 #ifndef DS_BASE_CURSOR_H
 #define DS_BASE_CURSOR_H
 
+#include "protocol/base/hints.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,7 +34,7 @@ static inline ds__cursor ds__cursor_over(const void *data, size_t size) {
 
 /* Steps over `size` bytes and returns where they start, or NULL if they are not all there. */
 static inline const uint8_t *ds__take(ds__cursor *cursor, size_t size) {
-  if (size > cursor->left) {
+  if (DS__UNLIKELY(size > cursor->left)) {
     cursor->left = 0;
     cursor->failed = true;
     return NULL;

@@ -20,11 +20,11 @@ ds__varint ds__read_varint(const uint8_t *data, size_t size);
  * stay in registers. */
 static inline uint64_t ds__take_varint(ds__cursor *cursor) {
   const uint8_t *at = cursor->at;
-  if (cursor->left >= 2 && at[0] < 0x80) {
+  if (DS__LIKELY(cursor->left >= 2) && at[0] < 0x80) {
     ds__take(cursor, 1);
     return at[0];
   }
-  if (cursor->left >= 2 && at[1] < 0x80) {
+  if (DS__LIKELY(cursor->left >= 2 && at[1] < 0x80)) {
     ds__take(cursor, 2);
     return (at[0] & 0x7FU) | (uint64_t)at[1] << 7;
   }

@@ -53,25 +53,34 @@ ds__span ds__take_string(ds__cursor *cursor) {
   return (ds__span){text.failed ? "" : (const char *)text.at, text.left};
 }
 
+static bool has_zero_in_four(const uint8_t *bytes) {
+  uint64_t units = ds__load_u64(bytes);
+  return ((units - 0x0001000100010001) & ~units & 0x8000800080008000) != 0;
+}
+
 /* A loop without exits, which compilers turn into vector instructions. */
 static bool has_terminator(const uint8_t *bytes) {
-  uint16_t units[STRIDE / 2];
   uint16_t found[STRIDE / 4];
   uint64_t halves[STRIDE / 16];
-  memcpy(units, bytes, sizeof units);
-  for (size_t i = 0; i < DS__COUNT(found); i++)
-    found[i] = (units[i] == 0) | (units[i + DS__COUNT(found)] == 0);
+  for (size_t i = 0; i < DS__COUNT(found); i++) {
+    uint16_t low, high;
+    memcpy(&low, bytes + 2 * i, 2);
+    memcpy(&high, bytes + STRIDE / 2 + 2 * i, 2);
+    found[i] = (uint16_t)(-(low == 0) | -(high == 0));
+  }
   memcpy(halves, found, sizeof halves);
   return (halves[0] | halves[1]) != 0;
 }
 
-size_t ds__take_terminated_utf16(ds__cursor *cursor) {
-  size_t size = 0;
-  while (cursor->left - size >= STRIDE && !has_terminator(cursor->at + size))
-    size += STRIDE;
-  while (cursor->left - size >= 2 && ds__load_u16(cursor->at + size) != 0)
-    size += 2;
-  return ds__take(cursor, size + 2) ? size / 2 : 0;
+size_t ds__find_utf16_end(const uint8_t *bytes, size_t size) {
+  size_t at = 0;
+  while (at + STRIDE <= size && !has_terminator(bytes + at))
+    at += STRIDE;
+  while (at + 8 <= size && !has_zero_in_four(bytes + at))
+    at += 8;
+  while (at + 2 <= size && ds__load_u16(bytes + at) != 0)
+    at += 2;
+  return at;
 }
 
 size_t ds__copy_valid_utf8(const char *text, size_t size, char *out) {

@@ -5,18 +5,6 @@
 #include "protocol/base/guid.h"
 #include "protocol/base/varint.h"
 
-#if defined(__GNUC__)
-#define DS__ALWAYS_INLINE inline __attribute__((always_inline))
-#define DS__NEVER_INLINE __attribute__((noinline))
-#define DS__LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define DS__PREFETCH(address) __builtin_prefetch(address)
-#else
-#define DS__ALWAYS_INLINE inline
-#define DS__NEVER_INLINE
-#define DS__LIKELY(condition) (condition)
-#define DS__PREFETCH(address) ((void)0)
-#endif
-
 enum {
   DS__NANOSECONDS = 1000000000,
   DS__EVENT_BLOCK_HEADER_SIZE = 20,
@@ -33,7 +21,8 @@ enum {
   DS__HAS_ACTIVITY = 16, /* In version 6, a label list. */
   DS__HAS_RELATED_ACTIVITY = 32,
   DS__IS_SORTED = 64, /* No later event in the stream is older. */
-  DS__HAS_SIZE = 128
+  DS__HAS_SIZE = 128,
+  DS__ANOTHER_SORT = DS__HAS_KIND | DS__HAS_STACK | DS__HAS_SIZE /* The next commonest. */
 };
 
 typedef struct ds__event_header {
@@ -103,8 +92,14 @@ static inline ds__cursor ds__take_part(ds__cursor *cursor, size_t size) {
 /* Version 6's string: a length, then UTF-8. */
 ds__span ds__take_string(ds__cursor *cursor);
 
+/* The offset of the first UTF-16 terminator or, with none, of the end of the last whole unit. */
+size_t ds__find_utf16_end(const uint8_t *bytes, size_t size);
+
 /* Takes UTF-16 units up to and with a terminator, and returns how many came before it. */
-size_t ds__take_terminated_utf16(ds__cursor *cursor);
+static inline size_t ds__take_terminated_utf16(ds__cursor *cursor) {
+  size_t size = ds__find_utf16_end(cursor->at, cursor->left);
+  return ds__take(cursor, size + 2) ? size / 2 : 0;
+}
 
 /* Copies text into `out`, which has room for three times `size`, replacing what is not UTF-8.
  * Returns the length. */

@@ -51,6 +51,13 @@ uint32_t ds__code_size(ds__code code) {
   return codes[code].size;
 }
 
+static void describe_integer(ds__field *field) {
+  if (field->type != DS_TYPE_INT && field->type != DS_TYPE_UINT && field->type != DS_TYPE_TIME)
+    return;
+  field->shift = (uint8_t)((64 - 8 * ds__code_size(field->code)) % 64);
+  field->mask = field->type == DS_TYPE_INT ? UINT64_MAX : UINT64_MAX >> field->shift;
+}
+
 bool ds__layout_add(ds__layout *layout, ds__code code, size_t name_offset, uint32_t *index) {
   if (codes[code].type == DS_TYPE_NONE || layout->count == DS__MAX_FIELDS)
     return false;
@@ -66,6 +73,7 @@ bool ds__layout_add(ds__layout *layout, ds__code code, size_t name_offset, uint3
                                .type = (ds_type)codes[code].type,
                                .span = 1,
                                .name_offset = (uint32_t)name_offset};
+  describe_integer(&fields[*index]);
   layout->open_ended |= code == DS__RELATIVE_ARRAY || code == DS__ABSOLUTE_ARRAY;
   return true;
 }
@@ -108,7 +116,8 @@ bool ds__layout_vary(ds__layout *layout, uint32_t variant) {
     ds__field *field = &layout->fields[i];
     field->size = ds__code_size(field->code);
     field->slots = 1;
-    field->plain = field->size != 0 && (field->code != DS__BOOL32 || layout->variants == 1);
+    field->plain = field->size != 0 && field->type != DS_TYPE_BOOL;
+    field->doubtful = field->code == DS__BOOL32 && layout->variants > 1;
     if (field->code == DS__STRUCT || field->code == DS__FIXED_ARRAY) {
       measure(field);
     } else if (field->code == DS__BOOL32 && variant == NARROW_BOOLS) {
@@ -116,10 +125,12 @@ bool ds__layout_vary(ds__layout *layout, uint32_t variant) {
       differs = true;
     } else if (field->code == DS__TIME && variant == SPELT_TIMES) {
       field->size = DS__DATE_SIZE;
+      field->plain = false;
       differs = true;
     } else if (may_be_small_enum(field)) {
-      field->size = widened & 1 ? 4 : field->size;
-      field->plain = !(widened & 1);
+      field->doubtful = widened & 1;
+      field->size = field->doubtful ? 4 : field->size;
+      field->plain = !field->doubtful;
       widened >>= 1;
     }
     layout->flat &= field->plain || i == 0;

@@ -55,7 +55,10 @@ typedef struct ds__field {
   uint32_t count; /* A struct's members, a fixed array's items, or the member that has the count. */
   uint32_t slots; /* Values that one of these makes, if its size is fixed. */
   uint32_t name_offset;
-  bool plain;    /* Of fixed size, with nothing inside it and nothing to check. */
+  uint64_t mask; /* Of the bits that its integer has, once the sign has been extended. */
+  uint8_t shift; /* 64 less the bits of its type. */
+  bool plain;    /* Of fixed size, with nothing inside it and nothing to check or convert. */
+  bool doubtful; /* A bool or an enum whose width is a guess, which its value must bear out. */
   bool optional; /* Older versions of the event end before it. */
 } ds__field;
 

@@ -39,10 +39,13 @@ static DS__ALWAYS_INLINE bool advance(ds_decoder *decoder, ds__run *run) {
   /* A run that has waited is out of the cache, and each event's place depends on the one before. */
   if (run->rest_size > READ_AHEAD)
     DS__PREFETCH(run->rest + READ_AHEAD);
-  if (DS__LIKELY(run->rest[0] == DS__SAME_AS_BEFORE))
+  unsigned flags = run->rest[0];
+  if (flags == DS__SAME_AS_BEFORE)
     take_next(decoder, run, DS__SAME_AS_BEFORE);
+  else if (DS__LIKELY((flags & ~(unsigned)DS__ANOTHER_SORT) == 0))
+    take_next(decoder, run, flags & DS__ANOTHER_SORT);
   else
-    take_next(decoder, run, run->rest[0] & ~(unsigned)DS__HAS_CAPTURE_THREAD);
+    take_next(decoder, run, flags & ~(unsigned)DS__HAS_CAPTURE_THREAD);
   return true;
 }
 

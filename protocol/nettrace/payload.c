@@ -1,21 +1,24 @@
 /* Reads a payload into a tree of values, by its kind's layout. */
 #include "protocol/base/number.h"
 #include "protocol/base/unicode.h"
+#include "protocol/nettrace/calendar.h"
 #include "protocol/nettrace/format.h"
 #include "protocol/nettrace/frame.h"
 #include "protocol/nettrace/values.h"
 
 #include <stdlib.h>
 
-static bool reserve_values(ds__values *values, size_t count) {
-  if (count <= values->capacity)
-    return true;
+static DS__NEVER_INLINE bool grow_values(ds__values *values, size_t count) {
   if (count > DS__MAX_VALUES)
     return false;
-  ds_value *items = ds__grow(values->items, &values->capacity, count, sizeof *items);
+  ds__value *items = ds__grow(values->items, &values->capacity, count, sizeof *items);
   values->failed |= !items;
   values->items = items ? items : values->items;
   return items != NULL;
+}
+
+static bool reserve_values(ds__values *values, size_t count) {
+  return count <= values->capacity || grow_values(values, count);
 }
 
 /* Sets aside `count` values as the items of the one at `parent`. */
@@ -27,75 +30,113 @@ static bool add_items(ds__values *values, size_t parent, size_t count) {
   return true;
 }
 
-static bool read_value(ds__values *values, const ds__field *field, size_t slot, size_t first_member,
-                       ds__cursor *cursor);
+/* The integer in the `size` bytes at `at`. Loading the eight bytes that end there serves every
+ * width without a branch, and stays inside the block, whose header comes before any payload. */
+static DS__ALWAYS_INLINE uint64_t load_integer(const ds__field *field, const uint8_t *at,
+                                               size_t size) {
+  return (uint64_t)((int64_t)ds__load_u64(at + size - 8) >> field->shift) & field->mask;
+}
 
-static DS__ALWAYS_INLINE bool read_member(ds__values *values, const ds__field *field, size_t slot,
-                                          size_t first_member, ds__cursor *cursor) {
-  if (!field->plain)
-    return read_value(values, field, slot, first_member, cursor);
-  values->items[slot] = (ds_value){field, ds__take(cursor, field->size), field->size, 0, 0};
+/* Member by member, as gcc builds a compound literal on the stack and stalls in copying it. */
+static DS__ALWAYS_INLINE void set_value(ds__value *value, const ds__field *field,
+                                        const uint8_t *data, uint32_t size, uint64_t integer) {
+  value->head.type = field->type;
+  value->head.count = 0;
+  value->head.integer = integer;
+  value->field = field;
+  value->data = data;
+  value->size = size;
+  value->link = 0;
+}
+
+/* Returns the size. */
+static DS__ALWAYS_INLINE uint32_t read_plain(ds__value *value, const ds__field *field,
+                                             const uint8_t *at) {
+  uint32_t size = field->size;
+  set_value(value, field, at, size, load_integer(field, at, size));
+  return size;
+}
+
+static bool is_string(const ds__field *field) {
+  return field->code == DS__STRING || field->code == DS__OMISSIBLE_STRING;
+}
+
+static DS__ALWAYS_INLINE bool read_string(ds__value *value, const ds__field *field,
+                                          ds__cursor *cursor) {
+  const uint8_t *start = cursor->at;
+  bool omitted = field->code == DS__OMISSIBLE_STRING && cursor->left == field->count;
+  size_t units = omitted ? 0 : ds__take_terminated_utf16(cursor);
+  set_value(value, field, start, (uint32_t)(2 * units), 0);
   return !cursor->failed;
 }
 
+static bool read_value(ds__values *values, const ds__field *field, size_t slot, size_t first_member,
+                       ds__cursor *cursor);
+
 static DS__ALWAYS_INLINE bool read_struct(ds__values *values, const ds__field *field, size_t slot,
                                           ds__cursor *cursor) {
-  const uint8_t *start = cursor->at;
   size_t first = values->count;
-  values->items[slot] = (ds_value){.field = field, .data = start};
+  set_value(&values->items[slot], field, cursor->at, 0, 0);
   if (!add_items(values, slot, field->count))
     return false;
-  /* A copy that can stay in registers while the members are numbers, as most are. */
-  ds__cursor rest = *cursor;
-  ds_value *members = values->items + first;
-  uint32_t count = 0;
-  for (const ds__field *member = field + 1, *next; count < field->count; member = next, count++) {
-    next = member + 1;
-    if (member->plain && member->size <= rest.left) {
-      members[count] = (ds_value){member, rest.at, member->size, 0, 0};
-      rest.at += member->size;
-      rest.left -= member->size;
-      continue;
-    }
-    if (rest.left == 0 && member->optional)
+  /* A copy that can stay in registers while the members are numbers and strings, as most are. */
+  ds__cursor rest = ds__cursor_over(cursor->at, cursor->left);
+  ds__value *value = values->items + first;
+  const ds__field *end = field + field->span;
+  for (const ds__field *member = field + 1; member < end; member++, value++) {
+    if (DS__LIKELY(member->plain && member->size <= rest.left)) {
+      uint32_t size = read_plain(value, member, rest.at);
+      rest.at += size;
+      rest.left -= size;
+    } else if (rest.left == 0 && member->optional) {
       break;
-    *cursor = rest;
-    if (!read_member(values, member, first + count, first, cursor))
-      return false;
-    rest = *cursor;
-    members = values->items + first;
-    next = member + member->span;
+    } else if (is_string(member)) {
+      if (!read_string(value, member, &rest))
+        return false;
+    } else {
+      size_t index = (size_t)(value - values->items);
+      ds__cursor lent = rest;
+      if (!read_value(values, member, index, first, &lent))
+        return false;
+      rest = ds__cursor_over(lent.at, lent.left);
+      value = values->items + index;
+      member += member->span - 1;
+    }
   }
-  *cursor = rest;
-  values->items[slot].count = count;
-  values->items[slot].size = (uint32_t)(cursor->at - start);
+  values->items[slot].head.count = (uint32_t)(value - (values->items + first));
+  values->items[slot].size = (uint32_t)(cursor->left - rest.left);
+  cursor->at = rest.at;
+  cursor->left = rest.left;
   return true;
 }
 
 static bool read_items(ds__values *values, size_t array, ds__cursor *cursor) {
   const ds__field *item = values->items[array].field + 1;
-  size_t count = values->items[array].count;
+  size_t count = values->items[array].head.count;
   size_t first = values->count;
   if (!add_items(values, array, count))
     return false;
-  for (size_t i = 0; i < count; i++)
-    if (!read_member(values, item, first + i, 0, cursor))
+  for (size_t slot = first; slot < first + count; slot++) {
+    if (item->plain && item->size <= cursor->left)
+      read_plain(&values->items[slot], item, ds__take(cursor, item->size));
+    else if (!read_value(values, item, slot, 0, cursor))
       return false;
+  }
   return true;
 }
 
 static bool read_array(ds__values *values, size_t slot, uint64_t count, ds__cursor *cursor) {
-  ds_value *array = &values->items[slot];
+  ds__value *array = &values->items[slot];
   const ds__field *item = array->field + 1;
   if (cursor->failed || count > cursor->left || count * item->size > cursor->left)
     return false;
   const uint8_t *start = cursor->at;
   array->data = start;
-  array->count = array->field->type == DS_TYPE_ARRAY ? (uint32_t)count : 0;
-  if (array->count == 0 || (values->defer && item->size != 0)) {
-    if (values->deferred + (uint64_t)array->count * item->slots > DS__MAX_VALUES)
+  array->head.count = array->head.type == DS_TYPE_ARRAY ? (uint32_t)count : 0;
+  if (array->head.count == 0 || (values->defer && item->size != 0)) {
+    if (values->deferred + (uint64_t)array->head.count * item->slots > DS__MAX_VALUES)
       return false;
-    values->deferred += (size_t)array->count * item->slots;
+    values->deferred += (size_t)array->head.count * item->slots;
     ds__take(cursor, (size_t)count * item->size);
   } else if (!read_items(values, slot, cursor)) {
     return false;
@@ -119,45 +160,56 @@ static bool read_distant_array(ds__values *values, size_t slot, ds__cursor *curs
          read_array(values, slot, size / field[1].size, &rest);
 }
 
-/* Whether a bool or a widened enum has a value that its declared type can hold. */
-static bool is_plausible(const ds_value *value) {
+/* Reads a fixed-size value that is not plain. False if its declared type cannot hold it. */
+static bool read_unusual(ds__value *value) {
   const ds__field *field = value->field;
+  if (field->code == DS__TIME) {
+    value->head.integer = ds__date_read(value->data);
+    return true;
+  }
   uint32_t bits = value->size == 1 ? value->data[0] : ds__load_u32(value->data);
-  if (field->code == DS__BOOL32)
-    return bits <= 1;
-  uint32_t range = 1U << 8 * ds__code_size(field->code);
-  return bits + (field->type == DS_TYPE_INT ? range / 2 : 0) < range;
+  if (field->type == DS_TYPE_BOOL) {
+    value->head.integer = bits != 0;
+    return bits <= 1 || !field->doubtful;
+  }
+  /* An enum that was widened has its value in its first bytes. */
+  value->head.integer = load_integer(field, value->data, ds__code_size(field->code));
+  return (uint32_t)value->head.integer == bits;
 }
 
+static bool read_varint(ds__value *value, ds__cursor *cursor) {
+  uint64_t bits = ds__take_varint(cursor);
+  value->head.integer = value->head.type == DS_TYPE_INT ? bits >> 1 ^ (0 - (bits & 1)) : bits;
+  value->size = (uint32_t)(cursor->at - value->data);
+  return !cursor->failed;
+}
+
+/* A plain field comes here only if it does not fit. */
 static bool read_value(ds__values *values, const ds__field *field, size_t slot, size_t first_member,
                        ds__cursor *cursor) {
-  ds_value *value = &values->items[slot];
-  *value = (ds_value){field, cursor->at, field->size, 0, 0};
+  ds__value *value = &values->items[slot];
+  set_value(value, field, cursor->at, field->size, 0);
   switch (field->code) {
   case DS__STRING:
   case DS__OMISSIBLE_STRING:
-    if (field->code == DS__STRING || cursor->left != field->count)
-      value->size = (uint32_t)(2 * ds__take_terminated_utf16(cursor));
-    return !cursor->failed;
+    return read_string(value, field, cursor);
   case DS__STRUCT:
     return read_struct(values, field, slot, cursor);
   case DS__VARINT:
   case DS__VARUINT:
-    ds__take_varint(cursor);
-    value->size = (uint32_t)(cursor->at - value->data);
-    return !cursor->failed;
+    return read_varint(value, cursor);
   case DS__ARRAY:
     return read_array(values, slot, ds__take_u16(cursor), cursor);
   case DS__FIXED_ARRAY:
     return read_array(values, slot, field->count, cursor);
   case DS__COUNTED_ARRAY:
-    return read_array(values, slot, ds_value_uint(&values->items[first_member + field->count]),
+    return read_array(values, slot, values->items[first_member + field->count].head.integer,
                       cursor);
   case DS__RELATIVE_ARRAY:
   case DS__ABSOLUTE_ARRAY:
     return read_distant_array(values, slot, cursor);
   default:
-    return ds__take(cursor, field->size) && is_plausible(value);
+    return ds__take(cursor, field->size) && read_unusual(value);
   }
 }
 
@@ -210,7 +262,7 @@ static bool reserve_for_getters(ds__values *values) {
 static DS__NEVER_INLINE const ds_value *read_payload(ds__values *values, ds__layout *layout) {
   bool decoded = (layout->settled && fits(values, layout)) ||
                  (layout->variants > 1 && fit_any_variant(values, layout));
-  return values->root = decoded && reserve_for_getters(values) ? values->items : NULL;
+  return values->root = decoded && reserve_for_getters(values) ? &values->items->head : NULL;
 }
 
 /* Most events are a few numbers. Then one comparison of sizes is all the checking there is. */
@@ -220,12 +272,14 @@ static bool read_flat_payload(ds__values *values, const ds__layout *layout, cons
   if (!layout->flat || !layout->settled || event->payload_size != fields->size ||
       count > values->capacity || text_needed(fields->size, count) > values->text_capacity)
     return false;
-  ds_value *items = values->items;
+  ds__value *items = values->items;
   const uint8_t *at = event->payload;
-  items[0] = (ds_value){fields, at, fields->size, count - 1, 1};
-  for (uint32_t i = 1; i < count; at += fields[i++].size)
-    items[i] = (ds_value){&fields[i], at, fields[i].size, 0, 0};
-  values->root = items;
+  set_value(items, fields, at, fields->size, 0);
+  items->head.count = count - 1;
+  items->link = 1;
+  for (uint32_t i = 1; i < count; i++)
+    at += read_plain(&items[i], &fields[i], at);
+  values->root = &items->head;
   return true;
 }
 
@@ -240,10 +294,12 @@ const ds_value *ds_event_fields(const ds_event *event) {
   return read_flat_payload(values, layout, event) ? values->root : read_payload(values, layout);
 }
 
-void ds__values_open(ds__values *values, size_t array) {
-  ds__cursor cursor = ds__cursor_over(values->items[array].data, values->items[array].size);
+const ds_value *ds__open_array(const ds__value *array, uint32_t index) {
+  ds__values *values = array->field->values;
+  ds__cursor cursor = ds__cursor_over(array->data, array->size);
   values->defer = false;
-  read_items(values, array, &cursor);
+  read_items(values, (size_t)(array - values->items), &cursor);
+  return &array[array->link + index].head;
 }
 
 void ds__values_free(ds__values *values) {

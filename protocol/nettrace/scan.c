@@ -31,11 +31,14 @@ static void skip_run(ds_decoder *decoder, ds__cursor *block, ds__event_header *l
   ds__event_header header = *last;
   for (bool sound = true; sound && cursor.left > 0;) {
     unsigned flags = cursor.at[0];
-    if (DS__LIKELY(flags == DS__SAME_AS_BEFORE))
+    if (flags == DS__SAME_AS_BEFORE)
       sound = skip_event(decoder, &cursor, DS__SAME_AS_BEFORE, &header);
+    else if (flags & starts_run)
+      break;
+    else if (DS__LIKELY((flags & ~(unsigned)DS__ANOTHER_SORT) == 0))
+      sound = skip_event(decoder, &cursor, flags & DS__ANOTHER_SORT, &header);
     else
-      sound = !(flags & starts_run) &&
-              skip_event(decoder, &cursor, flags & ~(unsigned)STARTS_RUN, &header);
+      sound = skip_event(decoder, &cursor, flags & ~(unsigned)STARTS_RUN, &header);
   }
   *block = cursor;
   *last = header;

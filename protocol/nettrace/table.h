@@ -3,6 +3,7 @@
 #define DS_NETTRACE_TABLE_H
 
 #include "protocol/base/error.h"
+#include "protocol/base/hints.h"
 #include "protocol/base/map.h"
 
 enum {
@@ -29,8 +30,9 @@ void *ds__table_find_scattered(ds__table *table, uint32_t id);
 /* The row, or NULL. */
 static inline void *ds__table_find(ds__table *table, uint32_t id) {
   uint32_t position = id - table->first_id;
-  void *row = position < table->count ? table->rows[position] : NULL;
-  return row || table->scattered.count == 0 ? row : ds__table_find_scattered(table, id);
+  if (DS__LIKELY(position < table->count && table->rows[position]))
+    return table->rows[position];
+  return table->scattered.count != 0 ? ds__table_find_scattered(table, id) : NULL;
 }
 
 /* Gives `id` to `row`, in place of any other. Errors: DS_ERROR_LIMIT past DS__MAX_TABLE_SIZE. */

@@ -9,18 +9,18 @@ enum {
   DS__MAX_VALUES = 1024 * 1024 /* In one payload. Past it, the payload is undecoded. */
 };
 
-struct ds_value {
+typedef struct ds__value {
+  ds_value head;
   const ds__field *field;
   const uint8_t *data;
   uint32_t size;
-  uint32_t count;
   uint32_t link; /* How far ahead its first item is, or where its text is. 0 until it is made. */
-};
+} ds__value;
 
 typedef struct ds__values {
   const ds_event *event; /* The one whose payload was read last. Reset for each delivery. */
   const ds_value *root;
-  ds_value *items;
+  ds__value *items;
   size_t count;
   size_t capacity;
   size_t deferred;  /* Values promised to arrays that have not been opened. */
@@ -39,8 +39,8 @@ typedef struct ds__event {
   ds__values *values;
 } ds__event;
 
-/* Makes the items of an array that was deferred. */
-void ds__values_open(ds__values *values, size_t array);
+/* Makes the items of an array that was deferred, and returns one. */
+const ds_value *ds__open_array(const ds__value *array, uint32_t index);
 
 void ds__values_free(ds__values *values);
 
