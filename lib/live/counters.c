@@ -218,14 +218,15 @@ static bool may_stop_meters(void *user, uint64_t elapsed_ms) {
   if (self->meters_began_at == 0)
     return elapsed_ms >= FIRST_EVENT_MS || elapsed_ms + STOP_MARGIN_MS < due_ms;
   elapsed_ms = ds__loop_now(self->task.op.loop) - self->meters_began_at;
-  return self->meters_collected || elapsed_ms + STOP_MARGIN_MS < due_ms ||
-         elapsed_ms > due_ms + COLLECTION_PATIENCE_MS;
+  return elapsed_ms + STOP_MARGIN_MS < due_ms || elapsed_ms > due_ms + COLLECTION_PATIENCE_MS;
 }
 
 static ds_flow on_event(void *user, const ds_event *event) {
   watch *self = user;
   if (!self->meters_collected && strcmp(event->kind->provider, DS__METRICS_PROVIDER) == 0) {
     self->meters_collected = event->kind->id == DS__COLLECTION_STOP;
+    if (self->meters_collected && self->sessions[METERS].op)
+      ds__session_guard_stop(self->sessions[METERS].op, NULL);
     if (self->meters_began_at == 0)
       self->meters_began_at = ds__loop_now(self->task.op.loop);
   }
