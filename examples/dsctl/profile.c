@@ -23,6 +23,15 @@ static ds_profile_format chosen_format(void) {
   return (ds_profile_format)(format_choice - 1);
 }
 
+static void note_surplus_stacks(const ds_profile *profile) {
+  const ds_method_time *method;
+  for (size_t i = 0; (method = ds_profile_top(profile, DS_BY_INCLUSIVE, i)); i++)
+    if (strcmp(method->name, "[too many stacks]") == 0)
+      note("the trace has too many distinct stacks: %.1f%% of the time is counted for its leaf "
+           "alone, and not for the callers",
+           100.0 * (double)method->inclusive / (double)ds_profile_time(profile));
+}
+
 int read_profile(const char *path, ds_profile **profile) {
   ds_trace_info info;
   ds_error error;
@@ -36,6 +45,7 @@ int read_profile(const char *path, ds_profile **profile) {
     return exit_code;
   }
   note_missing_rundown(&info);
+  note_surplus_stacks(*profile);
   if (ds_profile_time(*profile) == 0)
     note("no thread was running; --view wall shows where they waited");
   return exit_code;

@@ -8,7 +8,8 @@
  *
  * A sample weighs the time until its thread's next one. Frames are named as in names.h; a stack
  * that the runtime cut has the root "[truncated]", and one with no managed frame is "[native
- * code]". */
+ * code]". Past two million distinct stacks, new ones keep only their leaf, under the root
+ * "[too many stacks]". */
 #ifndef DSCLIENT_PROFILE_H
 #define DSCLIENT_PROFILE_H
 

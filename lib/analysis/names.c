@@ -90,6 +90,10 @@ static uint32_t frame_of(ds_names *names, ds__method *method) {
   return names->frame_count++;
 }
 
+uint32_t ds__names_new_frame(ds_names *names) {
+  return frame_of(names, NULL);
+}
+
 /* The number of an unused site, or 0. */
 static uint32_t take_site(ds_names *names) {
   uint32_t site = names->free_sites;

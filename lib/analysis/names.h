@@ -61,6 +61,9 @@ static inline uint32_t ds__names_frame(ds_names *names, uint64_t address) {
   return known ? (uint32_t)*known : ds__names_add_site(names, address);
 }
 
+/* A frame that no address leads to. DS__NO_ID when out of memory. */
+uint32_t ds__names_new_frame(ds_names *names);
+
 /* Appends a frame's name, as far as it is known. */
 void ds__names_put_frame(const ds_names *names, uint32_t frame, ds__buffer *text);
 

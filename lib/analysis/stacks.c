@@ -3,6 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint32_t store_leaf(ds__stacks *stacks, uint64_t address) {
+  if (stacks->surplus_frame == 0)
+    stacks->surplus_frame = ds__names_new_frame(&stacks->names);
+  uint8_t bytes[2 * DS__VARINT_MAX_SIZE];
+  uint8_t *end = ds__write_varint(bytes, stacks->surplus_frame);
+  end = ds__write_varint(end, ds__names_frame(&stacks->names, address));
+  return ds__intern_add(&stacks->table, bytes, (size_t)(end - bytes));
+}
+
+static bool is_full(const ds__stacks *stacks) {
+  return stacks->table.count >= DS__MAX_STACKS || stacks->table.bytes.size >= DS__MAX_STACKS_SIZE;
+}
+
 static uint32_t store(ds__stacks *stacks, const ds_stack *stack) {
   uint8_t *start =
       ds__buffer_reserve(&stacks->scratch, ((size_t)stack->depth + 1) * DS__VARINT_MAX_SIZE);
@@ -13,7 +26,10 @@ static uint32_t store(ds__stacks *stacks, const ds_stack *stack) {
     return DS__NO_ID;
   if (stack->depth > stacks->max_depth)
     stacks->max_depth = stack->depth;
-  return ds__intern_add(&stacks->table, start, (size_t)(end - start));
+  if (!is_full(stacks) || stack->depth < 2)
+    return ds__intern_add(&stacks->table, start, (size_t)(end - start));
+  uint32_t known = ds__intern_find(&stacks->table, start, (size_t)(end - start));
+  return known != DS__NO_ID ? known : store_leaf(stacks, stack->addresses[0]);
 }
 
 static bool make_room(ds__stacks *stacks, uint32_t index) {
@@ -48,7 +64,10 @@ ds_status ds__stacks_name(ds__stacks *stacks, ds_error *error) {
     return ds__no_memory(error);
   for (uint32_t frame = 0; frame < names->frame_count; frame++) {
     text->size = 0;
-    ds__names_put_frame(names, frame, text);
+    if (frame != 0 && frame == stacks->surplus_frame)
+      ds__put_text(text, DS__TOO_MANY_STACKS);
+    else
+      ds__names_put_frame(names, frame, text);
     uint32_t label =
         text->failed ? DS__NO_ID : ds__intern_add(&stacks->labels, text->data, text->size);
     if (label == DS__NO_ID)

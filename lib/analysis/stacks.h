@@ -6,6 +6,15 @@
 #include "lib/analysis/names.h"
 #include "protocol/base/varint.h"
 
+/* Once a table has this many stacks, or bytes of them, a new one keeps only its leaf, below a frame
+ * named DS__TOO_MANY_STACKS. */
+enum {
+  DS__MAX_STACKS = 2 * 1000 * 1000,
+  DS__MAX_STACKS_SIZE = 256 * 1024 * 1024
+};
+
+#define DS__TOO_MANY_STACKS "[too many stacks]"
+
 typedef struct ds__recent_stack {
   uint64_t id; /* The decoder's, plus 1. */
   uint64_t epoch;
@@ -18,6 +27,7 @@ typedef struct ds__stacks {
   ds__recent_stack *recent;
   size_t recent_count;
   ds__buffer scratch;
+  uint32_t surplus_frame; /* That of DS__TOO_MANY_STACKS, or 0 while no stack has needed it. */
 
   /* From ds__stacks_name() on. A label is the number of a distinct name. */
   ds__intern labels;
