@@ -119,7 +119,7 @@ DS_API ds_status ds_counters_watch(ds_client *client, const ds_counters_options 
                                    const ds_call *call, ds_error *error);
 
 /* Gives the DS_ERROR_ARGUMENT that ds_counters_watch() would give for the list, the interval or the
- * limits, without a target. Any thread. */
+ * limits, or DS_ERROR_LIMIT for a list of over 1,000 entries, without a target. Any thread. */
 DS_API ds_status ds_counters_options_check(const ds_counters_options *options, ds_error *error);
 
 DS_END_DECLS

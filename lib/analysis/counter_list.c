@@ -38,7 +38,7 @@ static ds_status add(ds__counter_list *list, ds__span provider, const ds__span *
   if (choice.is_pattern && (choice.no_meters || name))
     return refuse(provider, "has a star, which stands only for whole Meters", error);
   if (list->count == MAX_CHOICES)
-    return ds__fail(error, DS_ERROR_ARGUMENT, "the list of counters has more than %d entries",
+    return ds__fail(error, DS_ERROR_LIMIT, "the list of counters has more than %d entries",
                     MAX_CHOICES);
 
   ds__counter_choice *choices =

@@ -356,7 +356,8 @@ static void read_refusal(ds__counter_reader *self, uint32_t id, const ds_value *
   if (id == SETTINGS_DIFFER && strcmp(text_of(fields, "clientId"), self->client_id) == 0)
     ds__error_set(&self->failure, DS_ERROR_CONFLICT,
                   "another tool is reading the target's Meters with other settings; to share them, "
-                  "use an interval of %.20s s and limits of %.20s series and %.20s histograms",
+                  "use an interval of %.20s s and limits of %.20s series and %.20s histograms, "
+                  "or put EventCounters\\ before each provider to do without Meters",
                   text_of(fields, "expectedRefreshInterval"),
                   text_of(fields, "expectedMaxTimeSeries"),
                   text_of(fields, "expectedMaxHistograms"));

@@ -18,7 +18,7 @@ static uint32_t firings;
 static const char *add_trigger(ds_trigger trigger) {
   static ds_error error;
   if (options.trigger_count == MAX_TRIGGERS)
-    return "there are too many triggers";
+    return "a watch takes at most 100 triggers";
   triggers[options.trigger_count++] = trigger;
   return ds_trigger_check(&trigger, &error) == DS_OK ? NULL : error.message;
 }
