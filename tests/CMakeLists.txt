@@ -1,5 +1,5 @@
-# Each C file in unit/, live/, fuzz/ and bench/ is a program, and each C# file in targets/ an
-# assembly, so a new one needs no entry here.
+# Each C file in unit/, live/, soak/, fuzz/ and bench/ is a program, and each C# file in targets/
+# an assembly, so a new one needs no entry here.
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY NAMES cmocka cmocka-static REQUIRED)
 option(DSCLIENT_LIVE_TESTS "Build the tests that need a .NET SDK" ON)
@@ -87,5 +87,6 @@ if(DSCLIENT_LIVE_TESTS)
   target_link_libraries(live_support PUBLIC test_support)
   add_programs(live live_support failing_allocator)
   add_tests(live 600)
+  add_programs(soak live_support failing_allocator)
   add_programs(bench live_support)
 endif()

@@ -9,4 +9,11 @@
  * DS_OK. The scenario must not use text(), scratch() or read_file(), which allocate. */
 void fail_each_allocation(ds_status (*scenario)(void *user), void *user);
 
+/* The same, but of many calls of malloc() in a row from one place it fails only the first two. For
+ * scenarios that are slow and keep something for each of a runtime's methods. */
+void fail_each_unlike_allocation(ds_status (*scenario)(void *user), void *user);
+
+/* For the rest of this run of a scenario, so that it can check its result by any means. */
+void stop_failing_allocations(void);
+
 #endif

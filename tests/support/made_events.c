@@ -105,6 +105,22 @@ void make_exception(made_trace *trace, uint32_t stack, const char *type) {
   make_event(trace, DS_EVENT_EXCEPTION_START, 1, stack, &payload);
 }
 
+void pass_on_made_trace(made_trace *trace, FILE *file, bool last) {
+  ds__buffer *bytes = &trace->builder.bytes;
+  add_sequence_point(&trace->builder, NULL, 0, 0);
+  trace->stack_count = 0;
+  if (last)
+    end_trace(&trace->builder);
+  /* What stays behind keeps the blocks aligned. */
+  size_t size = last ? bytes->size : bytes->size / 4 * 4;
+  assert_int_equal(fwrite(bytes->data, 1, size, file), size);
+  memmove(bytes->data, bytes->data + size, bytes->size -= size);
+  if (last) {
+    ds__buffer_free(bytes);
+    assert_int_equal(fclose(file), 0);
+  }
+}
+
 const char *save_made_trace(made_trace *trace, const char *name) {
   end_trace(&trace->builder);
   write_file(scratch(name), trace->builder.bytes.data, trace->builder.bytes.size);

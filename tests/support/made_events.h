@@ -33,6 +33,10 @@ void make_module(made_trace *trace, ds_known_event event, uint64_t module, const
 void make_sample(made_trace *trace, uint32_t thread, uint32_t stack, bool in_managed_code);
 void make_exception(made_trace *trace, uint32_t stack, const char *type);
 
+/* For traces too large to hold: adds a sequence point, which ends the life of all stacks, and moves
+ * what has been built to `file`. With `last`, it ends the trace and closes the file. */
+void pass_on_made_trace(made_trace *trace, FILE *file, bool last);
+
 /* Ends the trace, writes it to a scratch file of that name, and returns the path. */
 const char *save_made_trace(made_trace *trace, const char *name);
 

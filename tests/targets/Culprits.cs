@@ -23,6 +23,7 @@ public static class Culprits
     const MethodImplOptions Visible = MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization;
     static readonly object gate = new object();
     static volatile object kept;
+    static Action<string>[] made;
     static volatile int total;
     static volatile int parked;
 
@@ -134,6 +135,13 @@ public static class Culprits
         }
     }
 
+    static void MakeMethods(int count)
+    {
+        made = new Action<string>[count];
+        for (int i = 0; i < count; i++)
+            (made[i] = Wrap("Made" + i, "Mark"))("new");
+    }
+
     [MethodImpl(Visible)]
     static void MarkFromLateMethod() => Mark("late");
 
@@ -187,6 +195,8 @@ public static class Culprits
             case "contend": Contend(count); break;
             case "load": Load(); break;
             case "recycle": Recycle(count); break;
+            case "methods": MakeMethods(count); break;
+            case "mark-made": made[count]("made"); break;
             case "mark": Mark("old"); break;
             case "late": MarkFromLateMethod(); break;
             case "precompiled": Array.FindLastIndex(new[] { "precompiled" }, name => { Mark(name); return true; }); break;

@@ -177,6 +177,7 @@ static class Incident
             case "hang": InBackground(StuckCall); break;
             case "number": Repeat(count, _ => WriteNumbered()); break;
             case "alarm": RaiseAlarm(); break;
+            case "alarms": InBackground(() => { for (; ; Thread.Sleep(20)) RaiseAlarm(); }); break;
             case "depth": Source.Depth = count; break;
             case "throw-other": Throw(new InvalidOperationException()); break;
             case "throw": Throw(new Orders.OutOfStockException()); break;

@@ -68,6 +68,7 @@ typedef struct outcome {
   const char *out;
   const char *err;
   double seconds;
+  long peak_kb; /* Resident, of its largest process. */
 } outcome;
 
 /* Runs a shell command to its end, with no standard input. */
@@ -93,6 +94,7 @@ const char *jq(const char *json, const char *filter);
 double now(void);
 void sleep_ms(unsigned milliseconds);
 size_t count_descriptors(pid_t pid);
+size_t count_sockets(pid_t pid); /* A runtime has one more for each session. */
 
 /* The path of a program that tests/peers.sh installs: a tool such as "dotnet-trace", or "NAME/NAME"
  * for tests/peers/NAME.cs. If it is missing the test is skipped, but fails when CI is set. */

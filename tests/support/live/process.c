@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
@@ -122,6 +123,10 @@ void kill_children(void) {
   }
 }
 
+size_t count_sockets(pid_t pid) {
+  return strtoul(run("find /proc/%d/fd -lname 'socket:*' | wc -l", pid).out, NULL, 10);
+}
+
 outcome run(const char *format, ...) {
   static char command[COMMAND_SIZE];
   va_list arguments;
@@ -136,13 +141,14 @@ outcome run(const char *format, ...) {
   assert_true(input >= 0 && output >= 0 && errors >= 0);
   double start = now();
   int status = 0;
-  waitpid(start_shell(command, input, output, errors), &status, 0);
+  struct rusage usage = {0};
+  wait4(start_shell(command, input, output, errors), &status, 0, &usage);
   double seconds = now() - start;
   close(input);
   close(output);
   close(errors);
   return (outcome){exit_code_of(status), read_file(scratch("stdout"), NULL),
-                   read_file(scratch("stderr"), NULL), seconds};
+                   read_file(scratch("stderr"), NULL), seconds, usage.ru_maxrss};
 }
 
 const char *jq(const char *json, const char *filter) {

@@ -79,7 +79,9 @@ const char *target_command(const char *name) {
 }
 
 child *start_target(const char *name, const char *environment, const char *arguments) {
-  child *target = spawn("%s exec %s %s", environment, target_command(name), arguments);
+  /* A runtime reserves hundreds of gigabytes, so a cap on the test's memory is not for it. */
+  child *target =
+      spawn("ulimit -Sv hard; %s exec %s %s", environment, target_command(name), arguments);
   assert_contains(read_line(target), "ready");
   return target;
 }

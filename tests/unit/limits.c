@@ -1,0 +1,135 @@
+/* Stated limits of the analyses, each just past it. Those of a stream are in nettrace_limits.c, and
+ * those that take gigabytes to reach in tests/soak/limits.c. */
+#include "lib/analysis/counter_list.h"
+#include "lib/analysis/counter_table.h"
+#include "lib/analysis/counter_text.h"
+#include "lib/analysis/heap_walk.h"
+#include "lib/analysis/stacks.h"
+#include "tests/support/made_events.h"
+#include "tests/support/runtime_events.h"
+
+#include <dsclient/dsclient.h>
+
+TEST(a_provider_takes_1000_arguments_and_the_ids_of_one_request) {
+  static const uint32_t ids[16384];
+  ds_providers *set;
+  assert_ok(ds_providers_new(&set, &last_error));
+  assert_ok(ds_providers_parse(set, "P", &last_error));
+  for (int i = 0; i <= 1000; i++)
+    assert_status(ds_providers_set_argument(set, "P", text("k%d", i), "v", &last_error),
+                  i < 1000 ? DS_OK : DS_ERROR_LIMIT);
+  assert_status(ds_providers_filter_events(set, "P", true, ids, DS__COUNT(ids), &last_error),
+                DS_ERROR_LIMIT);
+  ds_providers_free(set);
+}
+
+TEST(a_list_of_counters_has_1000_entries) {
+  ds__buffer list = {0};
+  ds_counters_options options = {.size = sizeof options};
+  for (int i = 0; i <= 1000; i++) {
+    ds__put_format(&list, "P%d,", i);
+    options.counters = ds__buffer_text(&list);
+    if (i >= 999)
+      assert_status(ds_counters_options_check(&options, &last_error),
+                    i < 1000 ? DS_OK : DS_ERROR_LIMIT);
+  }
+  ds__buffer_free(&list);
+}
+
+TEST(series_take_64_mib_and_a_histogram_8_quantiles) {
+  const ds__series_text series_text = {.provider = "M",
+                                       .name = "n",
+                                       .description = text("%1047000s", ""),
+                                       .unit = "",
+                                       .tags = {"", "", ""}};
+  ds_counters table = {0};
+  ds__buffer key = {0};
+  ds__series *series;
+  for (int i = 0; i <= 64; i++) {
+    ds__put_u8(&key, 1);
+    assert_int_equal(ds__counters_add(&table, &key, &series_text, &series),
+                     i < 64 ? DS_OK : DS_ERROR_LIMIT);
+  }
+  ds__counters_free(&table);
+  ds__buffer_free(&key);
+  ds_quantile kept[DS__MAX_QUANTILES];
+  assert_int_equal(ds__parse_quantiles(".1=1;.2=1;.3=1;.4=1;.5=1;.6=1;.7=1;.8=1;.9=1", kept), 8);
+}
+
+TEST(a_long_method_is_named_for_8_mib_and_a_thin_box_is_not_drawn) {
+  const uint64_t start = 0x10000000;
+  made_trace trace;
+  begin_made_trace(&trace);
+  make_method(&trace, DS_EVENT_METHOD_LOAD_VERBOSE, 1, start, 9 << 20, "Long");
+  make_sample(&trace, 1, STACK(&trace, start + (8 << 20)), true);
+  trace.time += MILLISECOND;
+  make_sample(&trace, 1, STACK(&trace, start + (8 << 20) - 1), true);
+  trace.time += 25001 * MILLISECOND;
+  make_sample(&trace, 1, STACK(&trace, start), true);
+  ds_profile *profile;
+  assert_ok(
+      ds_profile_read(save_made_trace(&trace, "long"), DS_VIEW_WALL, &profile, NULL, &last_error));
+  assert_string_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 0)->name, "?!T.Long()");
+  assert_string_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 1)->name, "?!?");
+  assert_int_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 1)->exclusive, MILLISECOND);
+  assert_ok(ds_profile_save(profile, DS_PROFILE_FLAMEGRAPH, scratch("flame"), &last_error));
+  assert_contains(read_file(scratch("flame"), NULL), "\"boxes\":[1,1,50002]");
+  ds_profile_free(profile);
+}
+
+static uint32_t add_numbered_stack(ds__stacks *stacks, uint64_t number) {
+  static uint64_t id;
+  const uint64_t addresses[] = {1, 2 + number % 2000, 2 + number / 2000};
+  return ds__stacks_add(stacks, &(ds_stack){addresses, DS__COUNT(addresses), 1, ++id});
+}
+
+TEST(past_two_million_stacks_a_new_one_keeps_its_leaf) {
+  ds__stacks stacks = {0};
+  for (uint32_t i = 0; i < DS__MAX_STACKS; i++)
+    assert_int_equal(add_numbered_stack(&stacks, i), i);
+  assert_int_equal(add_numbered_stack(&stacks, DS__MAX_STACKS), DS__MAX_STACKS);
+  assert_int_equal(add_numbered_stack(&stacks, DS__MAX_STACKS + 1), DS__MAX_STACKS);
+  assert_int_equal(add_numbered_stack(&stacks, 7), 7);
+  assert_ok(ds__stacks_name(&stacks, &last_error));
+  const char *room[3];
+  assert_int_equal(ds__stacks_frames(&stacks, DS__MAX_STACKS, room).depth, 2);
+  assert_string_equal(room[1], "[too many stacks]");
+  ds__stacks_free(&stacks);
+}
+
+/* The counts are set, as reaching them takes tens of gigabytes. */
+TEST(a_graph_refuses_one_more_object_or_type) {
+  ds_heap heap = {.node_count = INT32_MAX, .class_count = 1 << 24};
+  uint32_t class;
+  assert_status(ds__heap_walk_reserve(&(ds__heap_walk){.heap = &heap}, 1, &last_error),
+                DS_ERROR_LIMIT);
+  assert_contains(last_error.message, "2147483647 objects");
+  assert_status(ds__heap_add_class(&heap, &class, &last_error), DS_ERROR_LIMIT);
+  assert_contains(last_error.message, "16777216 types");
+}
+
+TEST(a_walk_that_claims_too_many_references_is_refused) {
+  runtime_trace trace = begin_runtime_trace(8);
+  ds__buffer node = {0};
+  PLAIN_EVENT(&trace, DS_EVENT_GC_START, 1, 2, 1, 0);
+  put_hex(&node, "00000000 01000000 0000 0010000000000000 1800000000000000 0100000000000000 "
+                 "0000008000000000");
+  add_runtime_event(&trace, DS_EVENT_GC_BULK_NODE, &node);
+  ds_heap *heap;
+  assert_status(ds_heap_read(save_runtime_trace(&trace, "walk"), NULL, &heap, &last_error),
+                DS_ERROR_LIMIT);
+  assert_contains(last_error.message, "2147483647 references");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_provider_takes_1000_arguments_and_the_ids_of_one_request),
+      cmocka_unit_test(a_list_of_counters_has_1000_entries),
+      cmocka_unit_test(series_take_64_mib_and_a_histogram_8_quantiles),
+      cmocka_unit_test(a_long_method_is_named_for_8_mib_and_a_thin_box_is_not_drawn),
+      cmocka_unit_test(past_two_million_stacks_a_new_one_keeps_its_leaf),
+      cmocka_unit_test(a_graph_refuses_one_more_object_or_type),
+      cmocka_unit_test(a_walk_that_claims_too_many_references_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
