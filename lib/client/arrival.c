@@ -25,7 +25,8 @@ struct ds__caller {
   ds_listener *listener;
   ds__runtime *runtime; /* NULL until it has advertised. */
   ds__conn *conn;
-  bool resuming;
+  bool asked;         /* It has been sent a resume, or `request`. */
+  ds__buffer request; /* One that its sender has left to us. */
   uint64_t deadline;
   size_t size;
   uint8_t bytes[DS__ADVERTISE_SIZE];
@@ -54,28 +55,31 @@ static void unlist(ds__caller **list, const ds__caller *caller) {
 static void drop(ds__caller **list, ds__caller *caller) {
   unlist(list, caller);
   ds__conn_close(caller->conn);
+  ds__buffer_free(&caller->request);
   free(caller);
 }
 
 static size_t count_parked(const ds__runtime *runtime) {
   size_t count = 0;
   for (const ds__caller *caller = runtime->callers; caller; caller = caller->next)
-    count += !caller->resuming;
+    count += !caller->asked;
   return count;
 }
 
-static void ignore_result(void *user, int64_t result) {
-  (void)user;
-  (void)result;
+static ds__caller *first_parked(const ds__runtime *runtime) {
+  ds__caller *caller = runtime->callers;
+  while (caller && caller->asked)
+    caller = caller->next;
+  return caller;
 }
 
 /* The read that is pending on a parked connection hears the answer, or of a failure. */
 static void resume_parked(ds__runtime *runtime) {
   const ds__buffer *request = &runtime->listener->resume.bytes;
   for (ds__caller *caller = runtime->callers; caller; caller = caller->next) {
-    if (!caller->resuming)
-      ds__conn_write(caller->conn, request->data, request->size, ignore_result, NULL);
-    caller->resuming = true;
+    if (!caller->asked)
+      ds__conn_write(caller->conn, request->data, request->size, NULL, NULL);
+    caller->asked = true;
   }
 }
 
@@ -101,9 +105,9 @@ bool ds__runtime_is_busy(const ds__runtime *runtime) {
   if (runtime->ended)
     return false;
   for (const ds__caller *caller = runtime->callers; caller; caller = caller->next)
-    if (caller->resuming)
+    if (caller->asked)
       return true;
-  return (runtime->wants_resume && runtime->resumed_ports == 0) ||
+  return runtime->left || (runtime->wants_resume && runtime->resumed_ports == 0) ||
          (runtime->client && runtime->client->queue);
 }
 
@@ -112,9 +116,7 @@ static ds_status take_parked(ds_client *client, ds__conn **conn, ds_error *error
   if (!runtime)
     return ds__fail(error, DS_ERROR_UNREACHABLE, "the listener on %.500s has been freed",
                     client->process.address);
-  ds__caller *caller = runtime->callers;
-  while (caller && caller->resuming)
-    caller = caller->next;
+  ds__caller *caller = first_parked(runtime);
   if (!caller)
     return DS_OK;
   size_t parked = count_parked(runtime);
@@ -144,12 +146,49 @@ static void release(ds_client *client) {
   }
 }
 
-static const ds__transport arrived = {take_parked, release};
+/* These go before the client's own requests: a session begun meanwhile could get a stop's id. */
+static void send_left(ds__runtime *runtime) {
+  for (ds__caller *caller; runtime->left && (caller = first_parked(runtime));) {
+    caller->asked = true;
+    caller->request = runtime->left->request;
+    runtime->left->request = (ds__buffer){0};
+    drop(&runtime->left, runtime->left);
+    ds__conn_write(caller->conn, caller->request.data, caller->request.size, NULL, NULL);
+  }
+}
+
+static void on_parked_read(void *user, int64_t result);
+
+/* A runtime that has dialled drops a request whose sender has hung up, so we stay on the line. */
+static void leave(ds_client *client, ds__conn *conn, ds__buffer *request) {
+  ds__runtime *runtime = client->link;
+  ds__caller *caller = runtime ? malloc(sizeof *caller) : NULL;
+  if (!caller) {
+    ds__conn_close(conn);
+    ds__process_post(client->loop->uv, &client->process, request);
+    return;
+  }
+  *caller = (ds__caller){.runtime = runtime, .conn = conn, .asked = true, .request = *request};
+  *request = (ds__buffer){0};
+  enlist(conn ? &runtime->callers : &runtime->left, caller);
+  if (conn)
+    ds__conn_read(conn, caller->bytes, sizeof caller->bytes, on_parked_read, caller);
+  send_left(runtime);
+}
+
+static const ds__transport arrived = {take_parked, release, leave};
 static const ds__transport departed = {report_end, release};
 
+/* A request that has no answer yet goes to the default port instead. */
+static void hang_up_on(ds__runtime *runtime, ds__caller **list) {
+  for (ds__caller *caller; (caller = *list); drop(list, caller))
+    if (caller->request.size > 0 && !runtime->ended)
+      ds__process_post(runtime->listener->clock.loop, &runtime->process, &caller->request);
+}
+
 static void hang_up(ds__runtime *runtime) {
-  while (runtime->callers)
-    drop(&runtime->callers, runtime->callers);
+  hang_up_on(runtime, &runtime->callers);
+  hang_up_on(runtime, &runtime->left);
 }
 
 static void end(ds__runtime *runtime) {
@@ -191,11 +230,11 @@ void ds__runtime_free(ds__runtime *runtime) {
   free(runtime);
 }
 
-/* A runtime says nothing unasked, so this is its end unless it answers a resume. */
+/* A runtime says nothing unasked, so this is its end unless it has been asked. */
 static void on_parked_read(void *user, int64_t result) {
   ds__caller *caller = user;
   ds__runtime *runtime = caller->runtime;
-  bool answered = caller->resuming && result > 0;
+  bool answered = caller->asked && result > 0;
   drop(&runtime->callers, caller);
   runtime->seen_at = now(runtime->listener);
   if (!answered && !runtime->callers)
@@ -210,6 +249,7 @@ static void park(ds__runtime *runtime, ds__caller *caller) {
     drop(&runtime->callers, runtime->callers);
   runtime->seen_at = now(runtime->listener);
   resume_if_owed(runtime);
+  send_left(runtime);
   if (runtime->client)
     ds__client_pump(runtime->client);
 }

@@ -15,6 +15,9 @@ typedef struct ds__transport {
   ds_status (*connect)(ds_client *client, ds__conn **conn, ds_error *error);
   /* Lets go of `client->link`, as the client is freed. */
   void (*release)(ds_client *client);
+  /* Sees to a request whose sender will not wait. Takes over `conn`, on which it has been sent, or
+   * else is NULL, and may empty `request`. NULL if the transport has no way. */
+  void (*leave)(ds_client *client, ds__conn *conn, ds__buffer *request);
 } ds__transport;
 
 struct ds_client {
@@ -56,6 +59,9 @@ typedef struct ds__target_name {
 
 /* "process 42", or "the runtime at ADDRESS", for messages. */
 ds__target_name ds__client_describe(const ds_client *client);
+
+/* Puts a request in at the process's default port, if it has one, and waits for nothing. */
+void ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request);
 
 /* Starts the first queued request if it can. */
 void ds__client_pump(ds_client *client);

@@ -90,7 +90,32 @@ static ds_status dial(ds_client *client, ds__conn **conn, ds_error *error) {
   return DS_OK;
 }
 
-static const ds__transport dialling = {dial, release};
+/* A runtime that listens carries out a request even if its sender has hung up. */
+static void post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
+  ds__conn *conn;
+  if (ds__conn_dial(loop, process->address, &conn) != 0)
+    return;
+  if (process->pid == 0 || ds__conn_peer_pid(conn) == process->pid)
+    ds__conn_write(conn, request->data, request->size, NULL, NULL);
+  ds__conn_close(conn);
+}
+
+void ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
+  ds__os_process found;
+  if (process->pid == 0 || ds__os_find_port(process->pid, &found, NULL) != DS_OK)
+    return;
+  if (!ds__process_ended(process))
+    post(loop, &found, request);
+  free(found.address);
+}
+
+static void leave(ds_client *client, ds__conn *conn, ds__buffer *request) {
+  if (!conn && !ds__client_target_gone(client))
+    post(client->loop->uv, &client->process, request);
+  ds__conn_close(conn);
+}
+
+static const ds__transport dialling = {dial, release, leave};
 
 ds_status ds_client_open_address(const char *address, const ds_client_options *options,
                                  ds_client **client, ds_error *error) {

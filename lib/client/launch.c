@@ -124,6 +124,8 @@ static void on_exit_of(uv_process_t *process, int64_t code, int signal_number) {
 
 static void time_out(ds_op *op) {
   const waiter *self = (waiter *)op;
+  if (ds__op_postpone(op))
+    return;
   ds__op_fail(op, DS_ERROR_TIMEOUT, "%.300s %s within %" PRIu32 " ms", self->launch->program,
               self->code_result ? "did not end" : "started no runtime of .NET 5 or later",
               self->timeout_ms);

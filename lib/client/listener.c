@@ -114,6 +114,8 @@ void ds__listener_hand_out(ds_listener *listener) {
 
 static void time_out_accept(ds_op *op) {
   const ds__accept *self = (ds__accept *)op;
+  if (ds__op_postpone(op))
+    return;
   ds__op_fail(op, DS_ERROR_TIMEOUT,
               "no runtime dialled %.500s within %" PRIu32
               " ms; it must be .NET 5 or later, and have that address in DOTNET_DiagnosticPorts",
@@ -163,7 +165,8 @@ ds_status ds_listener_accept(ds_listener *listener, ds_client **client, const ds
 }
 
 static void time_out_run(ds_op *op) {
-  ds__op_fail(op, DS_ERROR_TIMEOUT, "the time to listen is over");
+  if (!ds__op_postpone(op))
+    ds__op_fail(op, DS_ERROR_TIMEOUT, "the time to listen is over");
 }
 
 static const ds__op_class run_class = {

@@ -29,6 +29,7 @@ typedef struct ds__runtime {
   bool handed_out;
   bool ended;
   ds__caller *callers;
+  ds__caller *left; /* Requests that have been left to us, and have no connection yet. */
   uint64_t seen_at; /* When it last showed that it is alive. */
   uint64_t checked_at;
 

@@ -6,6 +6,12 @@
 
 #include <stdlib.h>
 
+enum {
+  STANDSTILL_MS = 5,
+  LONGEST_GRACE_MS = 1000,
+  MAX_GRACES = 8
+};
+
 static bool is_private(const ds_loop *loop) {
   return loop->uv == &loop->own;
 }
@@ -223,15 +229,30 @@ ds_status ds__op_run(ds_op *op, ds_error *error) {
 
 static void on_timer(uv_timer_t *timer) {
   ds_op *op = timer->data;
+  op->late_ms = ds__loop_now(op->loop) - op->wake_at;
   op->type->timer(op);
 }
 
 void ds__op_wake_in(ds_op *op, uint64_t delay_ms) {
   if (op->finished)
     return;
-  uv_update_time(op->loop->uv);
+  op->wake_at = ds__loop_now(op->loop) + delay_ms;
   /* libuv before 1.45 never leaves its timers while one keeps asking for no delay. */
   uv_timer_start(&op->timer, on_timer, delay_ms != 0 ? delay_ms : 1, 0);
+}
+
+uint64_t ds__op_grace(ds_op *op) {
+  if (op->late_ms < STANDSTILL_MS || op->graces == MAX_GRACES)
+    return 0;
+  op->graces++;
+  return op->late_ms < LONGEST_GRACE_MS ? op->late_ms : LONGEST_GRACE_MS;
+}
+
+bool ds__op_postpone(ds_op *op) {
+  uint64_t grace_ms = ds__op_grace(op);
+  if (grace_ms != 0)
+    ds__op_wake_in(op, grace_ms);
+  return grace_ms != 0;
 }
 
 static void complete(uv_handle_t *timer) {

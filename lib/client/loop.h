@@ -46,6 +46,9 @@ struct ds_op {
   ds_op *next;
   ds_call call;
   uv_timer_t timer;
+  uint64_t wake_at;
+  uint64_t late_ms; /* When the timer last ran. */
+  unsigned graces;
   bool finished;
   ds_error outcome;
 };
@@ -74,6 +77,14 @@ ds_status ds__op_run(ds_op *op, ds_error *error);
 
 /* Has the `timer` hook run once after `delay_ms`, in place of any earlier request. */
 void ds__op_wake_in(ds_op *op, uint64_t delay_ms);
+
+/* For a `timer` hook that is about to give up. If it runs late the loop has stood still, and what
+ * it waits for may be there unread: then this gives the time to wait on, a few times, and else 0.
+ */
+uint64_t ds__op_grace(ds_op *op);
+
+/* Has the hook run again after that grace. False if there is none. */
+bool ds__op_postpone(ds_op *op);
 
 /* Ends the operation with `op->outcome` as it stands. Repeats do nothing. */
 void ds__op_finish(ds_op *op);

@@ -127,8 +127,12 @@ static void on_reply(ds__task *task, const ds__ipc_reply *reply) {
   start_copying(route);
 }
 
+/* A tool that hangs up on its StopTracing still means it, as it would at a default port. */
 static void halt_exchange(ds_op *op) {
+  ds__task *task = (ds__task *)op;
   ds__route *route = ((exchange *)op)->route;
+  if (task->state != DS__IDLE && task->request.command == DS__IPC_STOP_TRACING)
+    ds__task_leave(task);
   ds__task_halt(op);
   if (!route)
     return;

@@ -154,7 +154,8 @@ static void on_tick(ds_op *op) {
   /* One that only copies bytes learns of the runtime when a tool dials, and route.c times that. */
   if (router->runtimes || (options->dial_runtime && !options->dial_tool))
     router->last_contact = now;
-  if (options->runtime_timeout_ms != 0 && now - router->last_contact >= options->runtime_timeout_ms)
+  if (options->runtime_timeout_ms != 0 &&
+      now - router->last_contact >= options->runtime_timeout_ms && ds__op_grace(op) == 0)
     ds__router_give_up(router);
 }
 

@@ -14,7 +14,8 @@ ds_status ds__session_providers(const ds_session_options *options, ds_providers 
 typedef bool (*ds__stop_guard)(void *user, uint64_t elapsed_ms);
 
 /* Has a session from ds_trace() put off its StopTracing while `may_stop` is false. That is asked
- * again as data comes, and once a second. If a deadline passes first, the stream is just closed. */
+ * again as data comes, once a second, and when the target has shown that it is awake. If a deadline
+ * passes first, the stream is just closed. NULL lifts the guard. */
 void ds__session_guard_stop(ds_op *op, ds__stop_guard may_stop);
 
 /* `*rundown_may_grow` says that the keywords are the profiles' choice, so the usual ones would do.

@@ -156,7 +156,7 @@ void ds__client_pump(ds_client *client) {
   client->pumping = false;
 }
 
-void ds__task_send(ds__task *task, ds__step step) {
+static void enqueue(ds__task *task, ds__task **link, ds__step step) {
   ds_error failure;
   if (task->op.finished)
     return;
@@ -164,13 +164,32 @@ void ds__task_send(ds__task *task, ds__step step) {
     fail(task, &failure);
     return;
   }
-  ds__task **link = &task->client->queue;
-  while (*link)
-    link = &(*link)->next_queued;
+  task->next_queued = *link;
   *link = task;
   task->state = DS__QUEUED;
   task->step = step;
   ds__client_pump(task->client);
+}
+
+void ds__task_send(ds__task *task, ds__step step) {
+  ds__task **link = &task->client->queue;
+  while (*link)
+    link = &(*link)->next_queued;
+  enqueue(task, link, step);
+}
+
+void ds__task_send_first(ds__task *task, ds__step step) {
+  enqueue(task, &task->client->queue, step);
+}
+
+void ds__task_leave(ds__task *task) {
+  ds_client *client = task->client;
+  if (client->transport->leave && task->state != DS__SENDING &&
+      ds__ipc_end(&task->request, NULL) == DS_OK) {
+    client->transport->leave(client, task->conn, &task->request.bytes);
+    task->conn = NULL;
+  }
+  ds__task_abandon(task);
 }
 
 bool ds__reply_is(const ds__ipc_reply *reply, uint32_t hresult) {
@@ -209,6 +228,8 @@ void ds__task_probe_suspension(ds__task *task, ds__step step) {
 }
 
 void ds__task_time_out(ds_op *op) {
+  if (ds__op_postpone(op))
+    return;
   ds__task_describe_timeout((ds__task *)op, &op->outcome);
   ds__op_finish(op);
 }

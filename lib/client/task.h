@@ -54,8 +54,15 @@ ds_status ds__task_new(ds_client *client, const ds__op_class *type, const char *
 /* Ends `task->request` and sends it. `step` gets the reply, a refusal too. */
 void ds__task_send(ds__task *task, ds__step step);
 
-/* Drops the request under way, if any. Once sent, the runtime will still carry it out. */
+/* The same from a step, ahead of the requests that are queued. */
+void ds__task_send_first(ds__task *task, ds__step step);
+
+/* Drops the request under way, if any. Once it is sent the runtime still carries it out, unless the
+ * connection is one that the runtime dialled. */
 void ds__task_abandon(ds__task *task);
+
+/* Has `task->request`, sent or not, carried out if that can be done with nobody to wait for it. */
+void ds__task_leave(ds__task *task);
 
 /* Asks something harmless, to learn that the runtime answers, its version and its pid. */
 void ds__task_probe(ds__task *task, ds__step step);

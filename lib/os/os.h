@@ -33,7 +33,8 @@ void ds__conn_read(ds__conn *conn, void *data, size_t capacity, ds__conn_cb done
 void ds__conn_cancel_read(ds__conn *conn);
 
 /* Writes everything, in one piece if the system allows, and never raises SIGPIPE. `done` runs only
- * after DS__WRITE_PENDING, and `data` must stay valid until then or until the close. */
+ * after DS__WRITE_PENDING, and `data` must stay valid until then or until the close. With no
+ * `done`, only as much is written as the system takes at once. */
 int ds__conn_write(ds__conn *conn, const void *data, size_t size, ds__conn_cb done, void *user);
 
 /* The process at the other end as we see it, or 0 if that cannot be known. */

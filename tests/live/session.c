@@ -1,6 +1,8 @@
 /* Sessions through the library. */
 #include "tests/support/live/live.h"
 
+#include "lib/client/listener.h"
+#include "lib/client/session.h"
 #include "lib/client/task.h"
 
 #include <dsclient/dsclient.h>
@@ -299,6 +301,125 @@ TEST(sessions_share_a_client_and_freeing_it_ends_them) {
   assert_int_equal(count_descriptors(getpid()), descriptors + 2);
 }
 
+static void ignore_outcome(void *user, const ds_error *ending) {
+  (void)user;
+  (void)ending;
+}
+
+/* Each quiet session holds one, however many other sessions have the source on. */
+static long count_sockets(void) {
+  return strtol(run("ls -l /proc/%d/fd | grep -c socket:", target->pid).out, NULL, 10);
+}
+
+static void begin_quietly(recording *self) {
+  request(self, (ds_session_options){.providers = "Nobody"}, 0);
+  wait_until(turn() || self->bytes > 0);
+}
+
+static void cancel_all(recording *sessions, size_t count) {
+  for (size_t i = count; i-- > 0;)
+    ds_op_cancel(sessions[i].op);
+  for (size_t i = 0; i < count; i++)
+    wait_until(turn() || sessions[i].completions == 1);
+}
+
+TEST(a_stop_that_is_queued_behind_another_request_reaches_a_frozen_target) {
+  start();
+  begin_quietly(&seen);
+  freeze(target->pid);
+  assert_ok(ds_resume(client, &(ds_call){sizeof(ds_call), 0, ignore_outcome}, &last_error));
+  cancel_all(&seen, 1);
+  kill(target->pid, SIGCONT);
+  wait_until(count_sockets() == 1);
+  assert_contains(ask(target, "alive"), "alive");
+}
+
+static ds_listener *start_dialling(void) {
+  ds_listener *listener;
+  assert_ok(ds_listener_open(scratch("port"), NULL, &listener, &last_error));
+  target =
+      start_target("Subject", text("DOTNET_DiagnosticPorts=%s,nosuspend", scratch("port")), "");
+  ds_client_free(client);
+  assert_ok(ds_listener_accept(listener, &client, NULL, &last_error));
+  return listener;
+}
+
+/* Leaves the runtime's next connection parked, so that the first stop is sent and not read. */
+static void cancel_while_frozen(ds_listener *listener) {
+  recording sessions[3];
+  for (size_t i = 0; i < DS__COUNT(sessions); i++)
+    begin_quietly(&sessions[i]);
+  wait_until(turn() || listener->runtimes->callers);
+  freeze(target->pid);
+  cancel_all(sessions, DS__COUNT(sessions));
+}
+
+TEST(a_listener_stops_the_sessions_of_a_frozen_target_when_it_wakes) {
+  ds_listener *listener = start_dialling();
+  assert_exit(run("rm %s*-%d-*-socket", scratch("dotnet-diagnostic"), target->pid), 0);
+  cancel_while_frozen(listener);
+  kill(target->pid, SIGCONT);
+  ds_call brief = {.size = sizeof brief, .timeout_ms = 5};
+  wait_until(ds_listener_run(listener, &brief, NULL) == DS_ERROR_TIMEOUT && count_sockets() == 2);
+  ds_listener_free(listener);
+}
+
+TEST(a_listener_that_is_freed_leaves_its_stops_at_the_default_port) {
+  ds_listener *listener = start_dialling();
+  cancel_while_frozen(listener);
+  ds_listener_free(listener);
+  kill(target->pid, SIGCONT);
+  wait_until(count_sockets() == 1);
+
+  listener = start_dialling();
+  begin_quietly(&seen);
+  ds_listener_free(listener);
+  assert_status(await_end(), DS_ERROR_CANCELLED);
+  wait_until(count_sockets() == 1);
+}
+
+static bool always(void *user, uint64_t elapsed_ms) {
+  (void)user;
+  (void)elapsed_ms;
+  return true;
+}
+
+/* A stop that meets the first collection of a runtime's Meters hangs it. */
+TEST(a_guarded_stop_is_not_left_for_a_frozen_target_to_wake_to) {
+  start();
+  begin_quietly(&seen);
+  ds__session_guard_stop(seen.op, always);
+  freeze(target->pid);
+  ds_op_stop(seen.op);
+  ds_loop_run(ds_client_loop(client), 600, NULL);
+  double woken = now();
+  kill(target->pid, SIGCONT);
+  assert_ok(await_end());
+  assert_true(now() - woken > 0.99);
+
+  begin_quietly(&seen);
+  ds__session_guard_stop(seen.op, always);
+  ds_loop_run(ds_client_loop(client), 300, NULL);
+  freeze(target->pid);
+  cancel_all(&seen, 1);
+  kill(target->pid, SIGCONT);
+  /* Had a stop been waiting, it would have been carried out before this. */
+  assert_ok(ds_resume(client, NULL, &last_error));
+  assert_true(count_sockets() >= 2);
+}
+
+TEST(an_answer_that_came_while_the_loop_stood_still_is_in_time) {
+  start();
+  request(&seen, (ds_session_options){.rundown = DS_RUNDOWN_OFF}, 1000);
+  sleep_ms(2000);
+  wait_until(turn() || seen.started);
+  assert_true(seen.started);
+  wait_until(turn() || seen.bytes > 0);
+  ds_op_stop(seen.op);
+  sleep_ms(2000);
+  assert_ok(await_end());
+}
+
 int main(void) {
   struct CMUnitTest everywhere[] = {
       cmocka_unit_test(each_option_works_or_names_the_runtime_it_needs),
@@ -307,6 +428,7 @@ int main(void) {
       cmocka_unit_test(a_session_cancelled_at_any_step_leaves_nothing_behind),
       cmocka_unit_test(the_end_of_the_target_is_told_from_its_death),
       cmocka_unit_test(a_session_that_ends_before_the_resume_harms_no_later_one),
+      cmocka_unit_test(a_stop_that_is_queued_behind_another_request_reaches_a_frozen_target),
   };
   struct CMUnitTest newest[] = {
       cmocka_unit_test(a_slow_reader_gets_all_that_an_ended_target_left),
@@ -314,6 +436,10 @@ int main(void) {
       cmocka_unit_test(a_callback_can_stop_or_abort),
       cmocka_unit_test(a_target_that_freezes_while_stopping_times_out),
       cmocka_unit_test(sessions_share_a_client_and_freeing_it_ends_them),
+      cmocka_unit_test(a_listener_stops_the_sessions_of_a_frozen_target_when_it_wakes),
+      cmocka_unit_test(a_listener_that_is_freed_leaves_its_stops_at_the_default_port),
+      cmocka_unit_test(a_guarded_stop_is_not_left_for_a_frozen_target_to_wake_to),
+      cmocka_unit_test(an_answer_that_came_while_the_loop_stood_still_is_in_time),
   };
   int failures =
       run_on_runtimes(everywhere, OLDEST, NEWEST) + run_on_runtimes(newest, NEWEST, NEWEST);
