@@ -1,6 +1,7 @@
 #include "lib/file/input.h"
 
 #include "lib/os/file.h"
+#include "lib/os/os.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -26,7 +27,7 @@ struct ds__input {
 
 static ds_status read_file(ds__input *input, void *data, size_t capacity, size_t *size,
                            ds_error *error) {
-  int64_t result = ds__file_read(input->file, data, capacity, -1);
+  int64_t result = ds__os_read_file(input->file, data, capacity);
   *size = result < 0 ? 0 : (size_t)result;
   input->offset += *size;
   return result < 0 ? ds__os_fail(error, (int)result, "read", input->name) : DS_OK;

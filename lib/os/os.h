@@ -154,6 +154,10 @@ int ds__os_remove_as(uint32_t pid, const char *path);
  * taken. */
 uv_file ds__os_create_file(const char *path);
 
+/* Reads from the current position, and gives the count or an error. Waits for a byte or the end,
+ * whatever the descriptor's mode and through any signal. */
+int64_t ds__os_read_file(uv_file file, void *data, size_t capacity);
+
 /* Writes everything, waiting if need be, and raises no signal. */
 int ds__os_write_file(uv_file file, const void *data, size_t size);
 

@@ -14,6 +14,14 @@ uv_file ds__os_create_file(const char *path) {
   return ds__file_open(path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL);
 }
 
+int64_t ds__os_read_file(uv_file file, void *data, size_t capacity) {
+  int64_t result;
+  while ((result = ds__file_read(file, data, capacity, -1)) == UV_EINTR || result == UV_EAGAIN)
+    if (result == UV_EAGAIN)
+      poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, -1);
+  return result;
+}
+
 enum {
   /* For larger writes Linux takes large blocks of memory, which a virtual machine has often handed
    * back to its host. Fetching them again doubles the cost of a recording. */

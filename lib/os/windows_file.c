@@ -37,6 +37,10 @@ uv_file ds__os_create_file(const char *path) {
   return result;
 }
 
+int64_t ds__os_read_file(uv_file file, void *data, size_t capacity) {
+  return ds__file_read(file, data, capacity, -1);
+}
+
 int ds__os_write_file(uv_file file, const void *data, size_t size) {
   for (const char *rest = data; size > 0;) {
     DWORD written;

@@ -36,6 +36,7 @@ bool is_terminal(FILE *stream) {
 
 static void leave_at_once(int number) {
   (void)number;
+  uv_tty_reset_mode();
   _exit(EXIT_FAILED);
 }
 
@@ -81,6 +82,18 @@ static void pass_on(int number, siginfo_t *sender, void *context) {
     signal_child(number);
 }
 
+/* The library reads on through a signal, so a pipe or a terminal that it may wait on is ended. */
+static void end_input(void) {
+  int saved_errno = errno;
+  int ends[2];
+  if ((isatty(STDIN_FILENO) || lseek(STDIN_FILENO, 0, SEEK_CUR) < 0) && pipe(ends) == 0) {
+    dup2(ends[0], STDIN_FILENO);
+    close(ends[0]);
+    close(ends[1]);
+  }
+  errno = saved_errno;
+}
+
 static void on_signal(int number, siginfo_t *sender, void *context) {
   static uint64_t first_time;
   uint64_t time = uv_hrtime();
@@ -92,6 +105,8 @@ static void on_signal(int number, siginfo_t *sender, void *context) {
   signalled = 1;
   if (interruptible)
     ds_loop_interrupt(interruptible, again ? DS_ABORT : DS_STOP);
+  else
+    end_input();
   /* In case we are stuck in a write to a pipe that nobody reads. */
   if (again) {
     held_back = 0;
