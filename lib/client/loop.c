@@ -4,6 +4,7 @@
 
 #include <dsclient/uv.h>
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum {
@@ -154,8 +155,10 @@ ds_status ds_loop_run(ds_loop *loop, uint32_t timeout_ms, ds_error *error) {
 }
 
 void ds_loop_interrupt(ds_loop *loop, ds_flow how) {
+  int saved_errno = errno; /* For a signal handler: libuv does not keep it. */
   if (how != DS_CONTINUE)
     uv_async_send(how == DS_STOP ? &loop->stop_request : &loop->cancel_request);
+  errno = saved_errno;
 }
 
 void ds__loop_cancel_owned(ds_loop *loop, const void *owner) {
@@ -236,7 +239,11 @@ static void on_timer(uv_timer_t *timer) {
 void ds__op_wake_in(ds_op *op, uint64_t delay_ms) {
   if (op->finished)
     return;
-  op->wake_at = ds__loop_now(op->loop) + delay_ms;
+  uint64_t wake_at = ds__loop_now(op->loop) + delay_ms;
+  /* Or asking on every turn of the loop would put it off for ever. */
+  if (delay_ms == 0 && uv_is_active((uv_handle_t *)&op->timer) && op->wake_at <= wake_at)
+    return;
+  op->wake_at = wake_at;
   /* libuv before 1.45 never leaves its timers while one keeps asking for no delay. */
   uv_timer_start(&op->timer, on_timer, delay_ms != 0 ? delay_ms : 1, 0);
 }

@@ -83,9 +83,10 @@ static void stop(ds_op *op) {
     cancel(op);
 }
 
+/* In this order, the stream's descriptor is free for the stop. */
 static void halt(ds_op *op) {
-  ds__session_leave_stop((ds__session *)op);
   ds__session_close_stream((ds__session *)op);
+  ds__session_leave_stop((ds__session *)op);
   ds__task_halt(op);
 }
 

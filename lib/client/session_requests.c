@@ -10,7 +10,8 @@ enum {
   STOP_TIMEOUTS = 20,
   /* A target that takes longer to answer may have stood still, and is given time to catch up. */
   PROMPT_MS = 500,
-  CATCH_UP_MS = 1000
+  CATCH_UP_MS = 1000,
+  RETRY_MS = 100
 };
 
 /* Any answer will do: OK proves nothing for a stop, and a runtime too old to resume is running. */
@@ -22,24 +23,33 @@ static void on_answered(ds__task *task, const ds__ipc_reply *reply) {
 static void on_sent(ds__task *task) {
   ds__session *self = (ds__session *)task;
   self->stop_sent |= task->request.command == DS__IPC_STOP_TRACING;
+  self->stop_failure.status = DS_OK;
   ds__session_advance(self);
+}
+
+static bool is_our_own_lack(const ds_error *failure) {
+  return failure->status == DS_ERROR_MEMORY || failure->os_error == UV_EMFILE ||
+         failure->os_error == UV_ENFILE;
 }
 
 /* If the target is on its way out, the stream will still end properly. */
 static void on_request_failed(ds__task *task, const ds_error *failure) {
   ds__session *self = (ds__session *)task;
+  bool was_stopping = self->stop_queued || task->request.command == DS__IPC_INFO2;
   self->stop_failure = *failure;
   self->stop_wanted = true;
-  self->stop_queued |= task->request.command == DS__IPC_INFO2;
+  self->stop_queued = was_stopping && (self->stop_sent || !is_our_own_lack(failure));
   if (self->stop_queued || !self->streaming)
     ds__session_hurry(self, 4 * DS__FAREWELL_MS);
+  else if (was_stopping)
+    self->tick_at = self->stop_not_before = ds__session_now(self) + RETRY_MS;
   ds__session_advance(self);
 }
 
-static bool guard_allows_stop(ds__session *self) {
+static bool may_stop_now(ds__session *self) {
   uint64_t time = ds__session_now(self);
-  return !self->may_stop ||
-         (time >= self->settled_at && self->may_stop(self->sink.user, time - self->start_time));
+  return time >= self->stop_not_before &&
+         (!self->may_stop || self->may_stop(self->sink.user, time - self->start_time));
 }
 
 static void prepare_stop(ds__session *self) {
@@ -54,8 +64,8 @@ static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
   ds__session *self = (ds__session *)task;
   uint64_t time = ds__session_now(self);
   if (time - self->probed_at > PROMPT_MS)
-    self->settled_at = time + CATCH_UP_MS;
-  if (!self->ended && guard_allows_stop(self)) {
+    self->stop_not_before = time + CATCH_UP_MS;
+  if (!self->ended && may_stop_now(self)) {
     prepare_stop(self);
     ds__task_send_first(task, on_answered);
   }
@@ -64,18 +74,19 @@ static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
 
 static void send_next_request(ds__session *self) {
   ds__task *task = &self->task;
-  bool stop_due = (self->stop_wanted || self->aborting) && self->streaming && !self->stop_queued;
+  bool stop_due = (self->stop_wanted || self->aborting) && self->streaming && !self->stop_queued &&
+                  may_stop_now(self);
   if (self->resume_wanted) {
     self->resume_wanted = false;
     ds__ipc_begin(&task->request, DS__IPC_RESUME);
     ds__task_send(task, on_answered);
-  } else if (stop_due && !self->may_stop) {
-    prepare_stop(self);
-    ds__task_send(task, on_answered);
-  } else if (stop_due && guard_allows_stop(self)) {
+  } else if (stop_due && self->may_stop) {
     self->probed_at = ds__session_now(self);
     ds__ipc_begin(&task->request, DS__IPC_INFO2);
     ds__task_send(task, on_probed);
+  } else if (stop_due) {
+    prepare_stop(self);
+    ds__task_send(task, on_answered);
   }
 }
 

@@ -53,8 +53,8 @@ typedef struct ds__session {
   uint64_t stop_at;
   uint64_t tick_at;
   uint64_t flush_at;
-  uint64_t probed_at;  /* For a guarded stop: when the target was last asked to answer, */
-  uint64_t settled_at; /* and from when it may be asked again. */
+  uint64_t probed_at; /* When the target was last asked to answer, before a guarded stop. */
+  uint64_t stop_not_before;
   uint64_t deadline;
   uint64_t last_deadline; /* Data extends `deadline` up to this. */
   uint64_t bytes_at_tick;

@@ -127,7 +127,6 @@ static void on_written(void *user, int64_t result) {
     return;
   }
   task->state = DS__AWAITING;
-  ds__buffer_clear(&task->received);
   read_more(task);
   if (task->on_sent && task->state == DS__AWAITING)
     task->on_sent(task);
@@ -141,7 +140,12 @@ void ds__client_pump(ds_client *client) {
   client->pumping = true;
   for (ds__task *task; (task = client->queue) && task->state == DS__QUEUED;) {
     ds_error failure;
-    if (client->transport->connect(client, &task->conn, &failure) != DS_OK) {
+    /* Before the request is out, as hanging up on it can harm the target. */
+    ds__buffer_clear(&task->received);
+    ds_status status = ds__buffer_reserve(&task->received, READ_SIZE)
+                           ? client->transport->connect(client, &task->conn, &failure)
+                           : ds__no_memory(&failure);
+    if (status != DS_OK) {
       fail(task, &failure);
       continue;
     }

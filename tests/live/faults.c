@@ -3,12 +3,16 @@
 #include "tests/support/allocation.h"
 #include "tests/support/live/live.h"
 
+#include "lib/client/loop.h"
 #include "protocol/ipc/frame.h"
 
 #include <dsclient/dsclient.h>
 #include <dsclient/uv.h>
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -332,6 +336,86 @@ TEST(another_thread_can_interrupt_a_blocking_call) {
   ds_client_free(client);
 }
 
+TEST(a_wake_that_is_asked_for_on_every_turn_is_not_put_off) {
+  static const ds__op_class type = {.size = sizeof(ds_op), .timer = ds__op_finish};
+  tally counts = {0};
+  ds_call call = {.size = sizeof call, .done = count_outcome, .user = &counts};
+  ds_loop *loop;
+  ds_op *op;
+  assert_ok(ds_loop_new(&loop, &last_error));
+  assert_ok(ds__op_new(loop, &type, &call, &op, &last_error));
+  ds__op_wake_in(op, 0);
+  sleep_ms(5);
+  ds__op_wake_in(op, 0);
+  uv_run(loop->uv, UV_RUN_NOWAIT);
+  assert_true(counts.outcomes[DS_OK] == 1 || op->finished);
+  ds_loop_free(loop);
+}
+
+static struct rlimit usual_limit;
+
+/* Takes every descriptor away once the session has begun, and gives them back when it has stopped.
+ */
+static void starve(void *user, const ds_session_stats *stats) {
+  (void)user;
+  struct rlimit none = {0, usual_limit.rlim_max};
+  setrlimit(RLIMIT_NOFILE, stats->stopping && stats->elapsed_ms > 300 ? &usual_limit : &none);
+}
+
+TEST(a_stop_that_finds_no_descriptor_is_tried_again) {
+  target = start_target("Subject", "", "");
+  ds_client *client = open_target(NULL);
+  ds_session_options options = brief_session;
+  options.on_progress = starve;
+  getrlimit(RLIMIT_NOFILE, &usual_limit);
+  ds_status status = ds_trace(client, &options, NULL, NULL, &last_error);
+  setrlimit(RLIMIT_NOFILE, &usual_limit);
+  assert_ok(status);
+  ds_client_free(client);
+}
+
+static const char *record_briefly(void) {
+  target = start_target("Subject", "", "");
+  ds_client *client = open_target(NULL);
+  ds_session_options options = brief_session;
+  options.path = scratch("brief");
+  assert_ok(ds_trace(client, &options, NULL, NULL, &last_error));
+  ds_client_free(client);
+  return options.path;
+}
+
+static void ignore_signal(int number) {
+  (void)number;
+}
+
+TEST(input_is_read_through_signals_and_in_non_blocking_mode) {
+  const char *path = record_briefly();
+  int own_input = dup(STDIN_FILENO);
+  sigaction(SIGWINCH, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+  for (int blocking = 0; blocking < 2; blocking++) {
+    child *writer =
+        spawn("for i in 1 2 3; do sleep 0.05; kill -WINCH %d; done; cat %s", getpid(), path);
+    fcntl(writer->output, F_SETFL, blocking ? 0 : O_NONBLOCK);
+    dup2(writer->output, STDIN_FILENO);
+    ds_status status = ds_trace_read("-", NULL, NULL, &last_error);
+    dup2(own_input, STDIN_FILENO);
+    assert_ok(status);
+  }
+  signal(SIGWINCH, SIG_DFL);
+  close(own_input);
+}
+
+TEST(one_signal_ends_dsctls_wait_for_input) {
+  size_t size;
+  const char *trace = read_file(record_briefly(), &size);
+  child *tool = spawn("exec " DSCTL " trace stats - 2>&1");
+  assert_int_equal(write(tool->input, trace, size - 1), size - 1);
+  int unread;
+  wait_until(ioctl(tool->input, FIONREAD, &unread) == 0 && unread == 0);
+  kill(tool->pid, SIGTERM);
+  assert_int_equal(wait_for_exit(tool), 3);
+}
+
 int main(void) {
   struct CMUnitTest tests[] = {
       cmocka_unit_test(a_reply_spoilt_at_any_byte_gives_a_clear_outcome),
@@ -342,6 +426,10 @@ int main(void) {
       cmocka_unit_test(a_full_backlog_is_waited_out),
       cmocka_unit_test(a_client_may_be_freed_from_its_own_callback),
       cmocka_unit_test(another_thread_can_interrupt_a_blocking_call),
+      cmocka_unit_test(a_wake_that_is_asked_for_on_every_turn_is_not_put_off),
+      cmocka_unit_test(a_stop_that_finds_no_descriptor_is_tried_again),
+      cmocka_unit_test(input_is_read_through_signals_and_in_non_blocking_mode),
+      cmocka_unit_test(one_signal_ends_dsctls_wait_for_input),
   };
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }
