@@ -25,8 +25,9 @@ typedef struct ds_launch_options {
 } ds_launch_options;
 
 /* Starts `arguments`, which end in NULL, looking for the program in PATH. It gets our standard
- * streams, directory and environment, with a private port added to DOTNET_DiagnosticPorts. Free
- * `*launch` with ds_launch_free().
+ * streams, directory and environment, with a private port added to DOTNET_DiagnosticPorts. It
+ * ignores SIGHUP, SIGINT and SIGQUIT if we do, and no other signal. Free `*launch` with
+ * ds_launch_free().
  *
  * On Unix this is the one call that touches the whole process: libuv handles SIGCHLD while the
  * command runs, and a forked copy of the caller sleeps until the command and all its descendants

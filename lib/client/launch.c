@@ -23,13 +23,12 @@ typedef struct waiter {
 } waiter;
 
 struct ds_launch {
-  uv_process_t process;
+  ds__child *child;
   unsigned references;
   ds_launch_options options;
   ds_listener *listener;
   char *program;
   char *users_ports; /* NULL if there were none. */
-  bool spawned;      /* `process` needs closing. */
   bool exited;
   int32_t exit_code;
 
@@ -115,10 +114,10 @@ static void on_arrived(void *user, ds_client *client, ds_arrival *arrival) {
     on_prepared(launch, NULL);
 }
 
-static void on_exit_of(uv_process_t *process, int64_t code, int signal_number) {
-  ds_launch *launch = process->data;
+static void on_exit_of(void *user, int32_t code) {
+  ds_launch *launch = user;
   launch->exited = true;
-  launch->exit_code = signal_number != 0 ? 128 + signal_number : (int32_t)code;
+  launch->exit_code = code;
   answer_all(launch);
 }
 
@@ -173,13 +172,13 @@ ds_status ds_launch_wait(ds_launch *launch, int32_t *exit_code, const ds_call *c
 }
 
 ds_status ds_launch_signal(ds_launch *launch, int32_t number, ds_error *error) {
-  int result = launch->exited ? 0 : uv_process_kill(&launch->process, number);
+  int result = ds__child_signal(launch->child, number);
   return result == 0 || result == UV_ESRCH ? DS_OK
                                            : ds__os_fail(error, result, "signal", launch->program);
 }
 
 uint32_t ds_launch_pid(const ds_launch *launch) {
-  return (uint32_t)uv_process_get_pid(&launch->process);
+  return ds__child_pid(launch->child);
 }
 
 static ds_status listen_privately(ds_launch *launch, ds_error *error) {
@@ -231,35 +230,20 @@ static int put_environment(ds_launch *launch, ds__buffer *text, size_t *count) {
   return result;
 }
 
-/* `lifeline` keeps its number in the child, so it replaces nothing that the child would inherit. */
 static int spawn(ds_launch *launch, const char *const *arguments, char **environment,
                  uv_file lifeline) {
-  int count = lifeline > 2 ? lifeline + 1 : 3;
-  uv_stdio_container_t *streams = calloc((size_t)count, sizeof *streams);
-  if (!streams)
-    return UV_ENOMEM;
-  for (int fd = 0; fd < count; fd++)
-    if (fd <= 2 || fd == lifeline)
-      streams[fd] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fd};
-  if (launch->options.output_to_stderr)
-    streams[1].data.fd = 2;
-  /* libuv does not write to them. */
   union {
     const char *const *given;
     char **wanted;
   } words = {arguments};
-  uv_process_options_t options = {.exit_cb = on_exit_of,
-                                  .file = arguments[0],
-                                  .args = words.wanted,
-                                  .env = environment,
-                                  .flags = launch->options.own_session ? UV_PROCESS_DETACHED : 0,
-                                  .stdio_count = count,
-                                  .stdio = streams};
-  int result = uv_spawn(launch->listener->loop->uv, &launch->process, &options);
-  launch->process.data = launch;
-  launch->spawned = true;
-  free(streams);
-  return result;
+  ds__command command = {.arguments = words.wanted,
+                         .environment = environment,
+                         .lifeline = lifeline,
+                         .output_to_stderr = launch->options.output_to_stderr,
+                         .own_session = launch->options.own_session,
+                         .on_exit = on_exit_of,
+                         .user = launch};
+  return ds__child_start(launch->listener->loop->uv, &command, &launch->child);
 }
 
 static int start_command(ds_launch *launch, const char *const *arguments) {
@@ -314,10 +298,6 @@ ds_status ds_launch_start(const char *const *arguments, const ds_launch_options 
   return status;
 }
 
-static void on_closed(uv_handle_t *process) {
-  unref(process->data);
-}
-
 void ds_launch_free(ds_launch *launch) {
   if (!launch)
     return;
@@ -326,9 +306,7 @@ void ds_launch_free(ds_launch *launch) {
   if (listener)
     ds__loop_cancel_owned(listener->loop, launch);
   ds_client_free(launch->first);
-  if (launch->spawned)
-    uv_close((uv_handle_t *)&launch->process, on_closed);
-  else
-    unref(launch);
+  ds__child_close(launch->child);
+  unref(launch);
   ds_listener_free(listener);
 }

@@ -85,6 +85,34 @@ int ds__os_router_address(char **address);
  * that descriptor on to a child and closes it. UV_ENOTSUP where this cannot be done. */
 int ds__acceptor_bequeath(ds__acceptor *acceptor, const ds__buffer *request, uv_file *lifeline);
 
+/* A command that we start. */
+
+typedef struct ds__child ds__child;
+
+/* `code` is 128 and the signal's number if one ended it. */
+typedef void (*ds__exit_cb)(void *user, int32_t code);
+
+typedef struct ds__command {
+  char **arguments; /* Neither list is written to, and both end in NULL. */
+  char **environment;
+  uv_file lifeline; /* Passed on under the same number, unless it is negative. */
+  bool output_to_stderr;
+  bool own_session;
+  ds__exit_cb on_exit;
+  void *user;
+} ds__command;
+
+/* Looks for the program in PATH. The child keeps the loop alive until it ends or is closed. */
+int ds__child_start(uv_loop_t *loop, const ds__command *command, ds__child **child);
+
+uint32_t ds__child_pid(const ds__child *child);
+
+/* UV_ESRCH once it has ended. */
+int ds__child_signal(ds__child *child, int number);
+
+/* Leaves the command running. Accepts NULL. The memory goes when the loop next turns. */
+void ds__child_close(ds__child *child);
+
 /* Processes. */
 
 typedef struct ds__os_process {

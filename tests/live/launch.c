@@ -131,6 +131,19 @@ TEST(signals_reach_a_command_that_outlasts_the_work) {
   assert_int_equal(wait_for_exit(tool), 9);
 }
 
+TEST(nohup_covers_the_command_too) {
+  child *tool =
+      spawn("exec nohup " COLLECT " -o %s -- %s", scratch("n.nettrace"), target_command("Subject"));
+  assert_contains(read_line(tool), "ready");
+  kill(-tool->pid, SIGHUP);
+  assert_contains(ask(tool, "ping"), "alive");
+  send_line(tool, "exit 5");
+  assert_int_equal(wait_for_exit(tool), 5);
+
+  outcome result = run("trap '' HUP PIPE USR1; " DSCTL " resume -- grep SigIgn /proc/self/status");
+  assert_string_equal(result.out, "SigIgn:\t0000000000000001\n");
+}
+
 TEST(the_duration_ends_the_command_and_its_output_stays_out_of_the_trace) {
   outcome result = run(COLLECT " --duration 300ms --show-child-io -o - -- %s 0 5 %s >%s",
                        target_command("Family"), scratch("never"), scratch("d.nettrace"));
@@ -245,6 +258,7 @@ int main(void) {
       cmocka_unit_test(a_signal_ends_the_trace_and_then_reaches_the_command),
       cmocka_unit_test(ctrl_c_at_a_terminal_leaves_a_whole_trace),
       cmocka_unit_test(signals_reach_a_command_that_outlasts_the_work),
+      cmocka_unit_test(nohup_covers_the_command_too),
       cmocka_unit_test(the_duration_ends_the_command_and_its_output_stays_out_of_the_trace),
       cmocka_unit_test(a_failure_does_not_leave_the_command_suspended),
       cmocka_unit_test(what_cannot_be_launched_is_explained),
