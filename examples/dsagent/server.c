@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-  MAX_CONNECTIONS = 64,
   IDLE_SECONDS = 30,
   /* Where libmicrohttpd has no one descriptor to wait on. */
   TICK_MS = 50,
@@ -35,6 +34,35 @@ static bool write_page(const targets *source, FILE *body) {
   return made;
 }
 
+static void forget_connection(server *self, const struct MHD_Connection *connection) {
+  size_t kept = 0;
+  for (size_t i = 0; i < self->connection_count; i++)
+    if (self->connections[i] != connection)
+      self->connections[kept++] = self->connections[i];
+  self->connection_count = kept;
+}
+
+/* When there are too many, the one that has gone longest without a request makes room. */
+static void note_use(server *self, struct MHD_Connection *connection) {
+  forget_connection(self, connection);
+  if (self->connection_count == MAX_CONNECTIONS) {
+    struct MHD_Connection *oldest = self->connections[0];
+    shutdown(MHD_get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+             SHUT_RDWR);
+    forget_connection(self, oldest);
+  }
+  self->connections[self->connection_count++] = connection;
+}
+
+static void on_connection(void *user, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode code) {
+  (void)state;
+  if (code == MHD_CONNECTION_NOTIFY_STARTED)
+    note_use(user, connection);
+  else
+    forget_connection(user, connection);
+}
+
 static struct MHD_Response *metrics_response(const targets *source) {
   char *text = NULL;
   size_t size = 0;
@@ -55,9 +83,11 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
                                   const char *method, const char *version, const char *upload,
                                   size_t *upload_size, void **state) {
   static char hint[] = "The metrics are at GET /metrics.\n";
-  const server *self = user;
+  server *self = user;
   (void)version;
   (void)upload;
+  if (!*state)
+    note_use(self, connection);
   bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
   unsigned status = !reads                          ? MHD_HTTP_METHOD_NOT_ALLOWED
                     : strcmp(path, "/metrics") != 0 ? MHD_HTTP_NOT_FOUND
@@ -158,10 +188,11 @@ int start_server(server *self, const char *address, const targets *source) {
     return EXIT_FAILED;
   }
   self->source = source;
-  self->daemon =
-      MHD_start_daemon(MHD_USE_AUTO, 0, NULL, NULL, on_request, self, MHD_OPTION_LISTEN_SOCKET, fd,
-                       MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-                       MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+  /* Its own limit leaves room for the connections that it has yet to find shut down. */
+  self->daemon = MHD_start_daemon(
+      MHD_USE_AUTO, 0, NULL, NULL, on_request, self, MHD_OPTION_LISTEN_SOCKET, fd,
+      MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION,
+      on_connection, self, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
   if (!self->daemon) {
     note("libmicrohttpd cannot start");
     return EXIT_FAILED;

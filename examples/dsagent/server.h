@@ -4,9 +4,15 @@
 
 #include "targets.h"
 
+enum {
+  MAX_CONNECTIONS = 64
+};
+
 typedef struct server {
   const targets *source;
   struct MHD_Daemon *daemon;
+  struct MHD_Connection *connections[MAX_CONNECTIONS]; /* The least recently used first. */
+  size_t connection_count;
   uv_poll_t poll;
   bool polling;
   uv_timer_t timer;

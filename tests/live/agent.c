@@ -342,6 +342,18 @@ TEST(it_serves_again_after_being_full) {
   stop_agent(agent);
 }
 
+TEST(idle_connections_keep_no_scrape_waiting) {
+  child *agent = start_agent("", "--discover false --diagnostic-port 127.0.0.1:0");
+  size_t descriptors = count_descriptors(agent->pid);
+  child *crowd = spawn("exec bash -c 'for i in {1..300}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; "
+                       "printf G >&$fd; done; echo connected; read'",
+                       strchr(agent_address, ':') + 1);
+  read_line(crowd);
+  assert_contains(scrape(), "dsagent_targets 0");
+  wait_until(count_descriptors(agent->pid) <= descriptors + 64);
+  stop_agent(agent);
+}
+
 TEST(bad_requests_and_flags_are_refused) {
   child *agent = start_agent("", "");
   const char *status = "-o /dev/null -w '%{http_code} %{content_type}'";
@@ -371,6 +383,7 @@ int main(void) {
       cmocka_unit_test(two_capabilities_reach_the_container_of_another_user),
       cmocka_unit_test(a_conflict_is_told_and_outlasted),
       cmocka_unit_test(it_serves_again_after_being_full),
+      cmocka_unit_test(idle_connections_keep_no_scrape_waiting),
       cmocka_unit_test(bad_requests_and_flags_are_refused)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }
