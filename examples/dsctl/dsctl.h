@@ -75,7 +75,7 @@ int trace_stem(const char *path);
 const char *default_file_name(const char *prefix, const char *extension);
 
 /* The target's application, in letters that suit a file name. */
-const char *target_file_prefix(const ds_client *client);
+const char *target_file_prefix(ds_client *client);
 
 /* False, after saying why, if binary data for `path` would land on a terminal. */
 bool may_write_binary(const char *path);

@@ -30,14 +30,10 @@ const char *default_file_name(const char *prefix, const char *extension) {
   return path;
 }
 
-const char *target_file_prefix(const ds_client *client) {
-  char *prefix = NULL;
-  ds_process_list *list;
-  if (ds_list_processes(&list, NULL) == DS_OK)
-    for (size_t i = 0; i < ds_process_list_count(list); i++)
-      if (ds_process_list_at(list, i)->pid == ds_client_pid(client))
-        prefix = format("%.64s", ds_process_list_at(list, i)->app);
-  ds_process_list_free(list);
+const char *target_file_prefix(ds_client *client) {
+  const ds_process *process;
+  char *prefix =
+      ds_client_process(client, &process, NULL) == DS_OK ? format("%.64s", process->app) : NULL;
   for (char *at = prefix; at && *at; at++)
     if (!isalnum((unsigned char)*at) && (at == prefix || !strchr(".-", *at)))
       *at = '_';

@@ -15,7 +15,7 @@
 #ifndef DSCLIENT_CLIENT_H
 #define DSCLIENT_CLIENT_H
 
-#include "loop.h"
+#include "process.h"
 
 DS_BEGIN_DECLS
 
@@ -46,6 +46,11 @@ DS_API ds_status ds_client_open_address(const char *address, const ds_client_opt
 
 /* The target's pid as seen from here, or 0 while that is not known. */
 DS_API uint32_t ds_client_pid(const ds_client *client);
+
+/* Describes that process, looking at no other. `*process` is lent until the next such call, or
+ * until the client is freed. Errors: DS_ERROR_NO_PROCESS if it has ended or its pid is not known.
+ */
+DS_API ds_status ds_client_process(ds_client *client, const ds_process **process, ds_error *error);
 
 /* The address of the target's port. Lives as long as the client. */
 DS_API const char *ds_client_address(const ds_client *client);

@@ -23,8 +23,8 @@ typedef struct ds_router_options {
 
   /* Once it is listening, with the addresses as they turned out. */
   void (*on_ready)(void *user, const char *tool_address, const char *runtime_address);
-  /* A runtime has come or gone, or a request has failed: one line, safe to print. */
-  void (*on_note)(void *user, const char *line);
+  /* A runtime has come or gone, with the status DS_OK; or a tool's request has failed. */
+  ds_notice_cb on_notice;
   void *user;
 } ds_router_options;
 

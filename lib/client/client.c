@@ -41,6 +41,7 @@ void ds__client_unref(ds_client *client) {
     return;
   client->transport->release(client);
   ds__loop_unref(client->loop);
+  ds__buffer_free(&client->described.text);
   free(client->process.address);
   free(client);
 }
@@ -57,6 +58,21 @@ void ds_client_free(ds_client *client) {
 
 uint32_t ds_client_pid(const ds_client *client) {
   return client->process.pid;
+}
+
+ds_status ds_client_process(ds_client *client, const ds_process **process, ds_error *error) {
+  *process = NULL;
+  ds__os_process target = client->process;
+  if (target.pid == 0 || ds__process_ended(&target))
+    return ds__fail(error, DS_ERROR_NO_PROCESS, "%s %s", ds__client_describe(client).text,
+                    target.pid == 0 ? "has no pid that is known here" : "has ended");
+  if (target.inner_pid == 0)
+    target.inner_pid = ds__os_inner_pid(target.pid);
+  ds__buffer_clear(&client->described.text);
+  if (!ds__describe_process(&target, &client->described))
+    return ds__no_memory(error);
+  *process = &client->described.process;
+  return DS_OK;
 }
 
 const char *ds_client_address(const ds_client *client) {

@@ -2,6 +2,7 @@
 #ifndef DS_CLIENT_CLIENT_H
 #define DS_CLIENT_CLIENT_H
 
+#include "lib/client/discovery.h"
 #include "lib/client/loop.h"
 #include "lib/os/os.h"
 
@@ -27,9 +28,10 @@ struct ds_client {
   uint32_t timeout_ms; /* 0 for each operation's default. */
 
   const ds__transport *transport;
-  void *link;             /* The transport's. */
-  ds__os_process process; /* `pid` is 0 while it is not known. */
-  bool pid_required;      /* Talk to nobody but that process. */
+  void *link;                      /* The transport's. */
+  ds__os_process process;          /* `pid` is 0 while it is not known. */
+  bool pid_required;               /* Talk to nobody but that process. */
+  ds__described_process described; /* For ds_client_process(). */
 
   ds__task *queue; /* The first has the connection, or is waiting for one. */
   bool pumping;

@@ -58,26 +58,25 @@ static bool fill(entry *out, const ds__os_process *process, char *arguments, siz
   return all != NULL;
 }
 
-bool ds__describe_process(ds__os_process *process, ds__described_process *described) {
+bool ds__describe_process(const ds__os_process *process, ds__described_process *described) {
   ds__buffer arguments = {0};
   bool done = ds__os_arguments(process->pid, &arguments) != UV_ENOMEM &&
               ds__buffer_text(&arguments) &&
               fill(described, process, (char *)arguments.data, arguments.size);
   ds__buffer_free(&arguments);
-  free(process->address);
   return done;
 }
 
 static ds_status add(void *user, ds__os_process *process) {
   ds_process_list *list = user;
   entry *entries = ds__grow(list->entries, &list->capacity, list->count + 1, sizeof *entries);
-  if (!entries) {
-    free(process->address);
-    return DS_ERROR_MEMORY;
+  if (entries) {
+    list->entries = entries;
+    entries[list->count] = (entry){0};
   }
-  list->entries = entries;
-  entries[list->count] = (entry){0};
-  return ds__describe_process(process, &entries[list->count++]) ? DS_OK : DS_ERROR_MEMORY;
+  bool described = entries && ds__describe_process(process, &entries[list->count++]);
+  free(process->address);
+  return described ? DS_OK : DS_ERROR_MEMORY;
 }
 
 static int compare_pids(const void *left, const void *right) {

@@ -12,8 +12,8 @@ typedef struct ds__described_process {
   ds__buffer text; /* Holds its strings. */
 } ds__described_process;
 
-/* Frees the address of `process`. False when out of memory; `text` needs freeing either way. */
-bool ds__describe_process(ds__os_process *process, ds__described_process *described);
+/* False when out of memory; `text` needs freeing either way. */
+bool ds__describe_process(const ds__os_process *process, ds__described_process *described);
 
 /* Drops a final ".dll" or ".exe". */
 ds__span ds__without_extension(ds__span name);

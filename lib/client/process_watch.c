@@ -100,7 +100,9 @@ static bool is_wanted(const watcher *self, const ds_process *process) {
 static ds_status on_port(void *user, ds__os_process *process) {
   watcher *self = user;
   sighting *seen = sighting_of(self, process->pid);
-  if (!ds__describe_process(process, &seen->described))
+  bool described = ds__describe_process(process, &seen->described);
+  free(process->address);
+  if (!described)
     return DS_ERROR_MEMORY;
   seen->has_port = true;
   seen->reported = !self->op.finished && is_wanted(self, &seen->described.process);

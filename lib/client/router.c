@@ -12,8 +12,8 @@ enum {
 };
 
 void ds__router_note(ds__router *router, const ds_error *note) {
-  if (router->options.on_note && !router->closing)
-    router->options.on_note(router->options.user, note->message);
+  if (router->options.on_notice && !router->closing)
+    router->options.on_notice(router->options.user, note);
 }
 
 static void note_runtime(ds__router *router, const ds__routed *runtime, const char *what) {

@@ -75,6 +75,25 @@ TEST(a_container_is_reached_by_its_outer_pid) {
   assert_reachable(pid);
 }
 
+TEST(a_client_says_which_process_it_has) {
+  child *target = start_target("Subject", "", "");
+  ds_client *client;
+  const ds_process *process;
+  assert_ok(ds_client_open_address(listed(target->pid, "address"), NULL, &client, &last_error));
+  assert_status(ds_client_process(client, &process, &last_error), DS_ERROR_NO_PROCESS);
+  ds_resume(client, NULL, NULL);
+  for (int i = 0; i < 2; i++)
+    assert_ok(ds_client_process(client, &process, &last_error));
+  assert_true(process->pid == (uint32_t)target->pid && process->inner_pid == process->pid);
+  assert_string_equal(process->app, "Subject");
+  assert_string_equal(process->command_line, listed(target->pid, "command_line"));
+  kill(target->pid, SIGKILL);
+  wait_for_exit(target);
+  assert_status(ds_client_process(client, &process, &last_error), DS_ERROR_NO_PROCESS);
+  assert_null(process);
+  ds_client_free(client);
+}
+
 TEST(switching_diagnostics_off_is_named) {
   child *target = start_target("Subject", "COMPlus_EnableDiagnostics=0", "");
   close(listen_at(scratch(text("dotnet-diagnostic-%d-1-socket", target->pid))));
@@ -189,6 +208,7 @@ int main(void) {
       cmocka_unit_test(names_are_matched_as_people_type_them),
       cmocka_unit_test(what_is_not_a_target_is_told_apart),
       cmocka_unit_test(another_user_is_told_who_the_owner_is),
+      cmocka_unit_test(a_client_says_which_process_it_has),
       cmocka_unit_test(a_socket_is_a_target_without_a_visible_pid),
   };
   return run_on_runtimes(everywhere, OLDEST, NEWEST) + run_on_runtimes(newest, NEWEST, NEWEST);

@@ -202,6 +202,9 @@ static ds_status use_everything(void *path) {
   session.path = path;
   ds_hook_options hook = {.size = sizeof hook, .path = TARGETS_DIR "/Hook.dll"};
   ds_status status = ds_client_open_pid((uint32_t)target->pid, NULL, &client, &last_error);
+  const ds_process *process;
+  if (status == DS_OK)
+    status = ds_client_process(client, &process, &last_error);
   static const int commands[] = {DS__IPC_INFO3, DS__IPC_ENVIRONMENT, DS__IPC_SET_VARIABLE};
   for (size_t i = 0; i < DS__COUNT(commands) && status == DS_OK; i++)
     status = perform(client, commands[i], NULL);

@@ -320,18 +320,40 @@ TEST(a_tool_that_gives_up_holds_nobody_up) {
   stop_router(far);
 }
 
+TEST(a_stop_whose_tool_has_given_up_still_reaches_a_frozen_runtime) {
+  router middle =
+      start_router(text("server-server -ipcs %s -tcps %s", scratch("tools"), scratch("runtimes")));
+  child *target =
+      start_target("Subject", text("DOTNET_DiagnosticPorts=%s,nosuspend", middle.tcp), "");
+  child *tool = spawn("exec " DSCTL " trace collect --providers Subject --timeout 2s "
+                      "--diagnostic-port %s,connect -o %s",
+                      middle.ipc, scratch("frozen"));
+  wait_until(file_exists(scratch("frozen")) && read_file(scratch("frozen"), NULL)[0] != '\0');
+  assert_string_equal(ask(target, "enabled"), "on");
+  /* Time for the session to write what it has, as a failed write would end it too. */
+  sleep_ms(300);
+  freeze(target->pid);
+  kill(tool->pid, SIGTERM);
+  assert_int_not_equal(wait_for_exit(tool), 0);
+  kill(target->pid, SIGCONT);
+  wait_until(strcmp(ask(target, "enabled"), "off") == 0);
+  stop_router(middle);
+}
+
 int main(void) {
-  struct CMUnitTest tests[] = {cmocka_unit_test(dotnet_trace_records_through_two_routers),
-                               cmocka_unit_test(dotnet_trace_listens_behind_two_routers),
-                               cmocka_unit_test(each_router_leads_to_its_own_runtime),
-                               cmocka_unit_test(silent_and_garbled_tools_stall_nobody),
-                               cmocka_unit_test(dsctl_speaks_ipv4_both_ways),
-                               cmocka_unit_test(dsctl_speaks_ipv6_both_ways),
-                               cmocka_unit_test(the_client_modes_dial_a_runtime_that_listens),
-                               cmocka_unit_test(it_gives_up_without_a_runtime),
-                               cmocka_unit_test(what_is_left_out_says_so),
-                               cmocka_unit_test(any_allocation_may_fail),
-                               cmocka_unit_test(it_can_be_cancelled_at_every_stage),
-                               cmocka_unit_test(a_tool_that_gives_up_holds_nobody_up)};
+  struct CMUnitTest tests[] = {
+      cmocka_unit_test(dotnet_trace_records_through_two_routers),
+      cmocka_unit_test(dotnet_trace_listens_behind_two_routers),
+      cmocka_unit_test(each_router_leads_to_its_own_runtime),
+      cmocka_unit_test(silent_and_garbled_tools_stall_nobody),
+      cmocka_unit_test(dsctl_speaks_ipv4_both_ways),
+      cmocka_unit_test(dsctl_speaks_ipv6_both_ways),
+      cmocka_unit_test(the_client_modes_dial_a_runtime_that_listens),
+      cmocka_unit_test(it_gives_up_without_a_runtime),
+      cmocka_unit_test(what_is_left_out_says_so),
+      cmocka_unit_test(any_allocation_may_fail),
+      cmocka_unit_test(it_can_be_cancelled_at_every_stage),
+      cmocka_unit_test(a_stop_whose_tool_has_given_up_still_reaches_a_frozen_runtime),
+      cmocka_unit_test(a_tool_that_gives_up_holds_nobody_up)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }

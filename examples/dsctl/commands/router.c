@@ -37,10 +37,10 @@ static void on_ready(void *user, const char *tool_address, const char *runtime_a
     note("%s is open to the network, with no authentication or encryption", runtime_address);
 }
 
-static void on_note(void *user, const char *line) {
+static void on_notice(void *user, const ds_error *notice) {
   (void)user;
   if (level >= INFO)
-    note("%s", line);
+    note("%s", notice->message);
 }
 
 static int route(ds_router_options *options) {
@@ -80,7 +80,7 @@ static int run(char **operands, int count) {
                                     .dial_tool = dial_tool,
                                     .dial_runtime = dial_runtime,
                                     .on_ready = on_ready,
-                                    .on_note = on_note});
+                                    .on_notice = on_notice});
 }
 
 static const char *refuse(const flag *self, const char *text) {
