@@ -306,11 +306,6 @@ static void ignore_outcome(void *user, const ds_error *ending) {
   (void)ending;
 }
 
-/* Each quiet session holds one, however many other sessions have the source on. */
-static long count_sockets(void) {
-  return strtol(run("ls -l /proc/%d/fd | grep -c socket:", target->pid).out, NULL, 10);
-}
-
 static void begin_quietly(recording *self) {
   request(self, (ds_session_options){.providers = "Nobody"}, 0);
   wait_until(turn() || self->bytes > 0);
@@ -330,7 +325,7 @@ TEST(a_stop_that_is_queued_behind_another_request_reaches_a_frozen_target) {
   assert_ok(ds_resume(client, &(ds_call){sizeof(ds_call), 0, ignore_outcome}, &last_error));
   cancel_all(&seen, 1);
   kill(target->pid, SIGCONT);
-  wait_until(count_sockets() == 1);
+  wait_until(count_sockets(target->pid) == 1);
   assert_contains(ask(target, "alive"), "alive");
 }
 
@@ -360,7 +355,8 @@ TEST(a_listener_stops_the_sessions_of_a_frozen_target_when_it_wakes) {
   cancel_while_frozen(listener);
   kill(target->pid, SIGCONT);
   ds_call brief = {.size = sizeof brief, .timeout_ms = 5};
-  wait_until(ds_listener_run(listener, &brief, NULL) == DS_ERROR_TIMEOUT && count_sockets() == 2);
+  wait_until(ds_listener_run(listener, &brief, NULL) == DS_ERROR_TIMEOUT &&
+             count_sockets(target->pid) == 2);
   ds_listener_free(listener);
 }
 
@@ -369,13 +365,13 @@ TEST(a_listener_that_is_freed_leaves_its_stops_at_the_default_port) {
   cancel_while_frozen(listener);
   ds_listener_free(listener);
   kill(target->pid, SIGCONT);
-  wait_until(count_sockets() == 1);
+  wait_until(count_sockets(target->pid) == 1);
 
   listener = start_dialling();
   begin_quietly(&seen);
   ds_listener_free(listener);
   assert_status(await_end(), DS_ERROR_CANCELLED);
-  wait_until(count_sockets() == 1);
+  wait_until(count_sockets(target->pid) == 1);
 }
 
 static bool always(void *user, uint64_t elapsed_ms) {
@@ -405,7 +401,7 @@ TEST(a_guarded_stop_is_not_left_for_a_frozen_target_to_wake_to) {
   kill(target->pid, SIGCONT);
   /* Had a stop been waiting, it would have been carried out before this. */
   assert_ok(ds_resume(client, NULL, &last_error));
-  assert_true(count_sockets() >= 2);
+  assert_true(count_sockets(target->pid) >= 2);
 }
 
 TEST(an_answer_that_came_while_the_loop_stood_still_is_in_time) {
