@@ -21,6 +21,7 @@ int counters_exit_code(ds_status status, uint64_t updates, const ds_error *error
   if (status != DS_OK)
     return updates > 0 ? partial(error) : failed(error);
   if (updates == 0 && !had_silence)
-    note("it ended before the target's first report, which takes one interval");
+    note("there was no report: the first takes one interval, and leaves out instruments that have "
+         "measured nothing");
   return has_gaps ? EXIT_PARTIAL : EXIT_DONE;
 }

@@ -143,10 +143,18 @@ typedef struct watching {
   ds_rundown rundown;
 } watching;
 
+static void fire(void *unused, const ds_session_stats *stats) {
+  (void)unused;
+  (void)stats;
+  ds_watch_fire(seen.op, "a reason", NULL);
+}
+
 static ds_status watch(void *user) {
   const watching *plan = user;
-  ds_session_options session = {
-      .size = sizeof session, .providers = "Incident", .rundown = plan->rundown};
+  ds_session_options session = {.size = sizeof session,
+                                .providers = "Incident",
+                                .rundown = plan->rundown,
+                                .on_progress = plan->save == DS_SAVE_STACK ? fire : NULL};
   ds_watch_options options = {sizeof options,           1,
                               &plan->trigger,           directory,
                               .save = plan->save,       .dump_type = DS_DUMP_TRIAGE,
@@ -164,9 +172,8 @@ TEST(a_watch_that_saves_its_trace) {
   fail_against_a_runtime(watch, &(watching){{DS_TRIGGER_EVENT, "Incident/Alarm"}, DS_SAVE_TRACE});
 }
 
-TEST(a_watch_that_saves_stacks) {
-  fail_against_a_runtime(
-      watch, &(watching){{DS_TRIGGER_EVENT, "Incident/Alarm"}, DS_SAVE_STACK, DS_RUNDOWN_OFF});
+TEST(a_watch_that_is_fired_and_saves_stacks) {
+  fail_against_a_runtime(watch, &(watching){{DS_TRIGGER_EXIT}, DS_SAVE_STACK, DS_RUNDOWN_OFF});
 }
 
 TEST(a_watch_on_a_counter_that_saves_a_dump) {
@@ -199,7 +206,7 @@ int main(void) {
                                cmocka_unit_test(a_trace_with_names),
                                cmocka_unit_test(rolling_files),
                                cmocka_unit_test(a_watch_that_saves_its_trace),
-                               cmocka_unit_test(a_watch_that_saves_stacks),
+                               cmocka_unit_test(a_watch_that_is_fired_and_saves_stacks),
                                cmocka_unit_test(a_watch_on_a_counter_that_saves_a_dump),
                                cmocka_unit_test(a_heap_snapshot_with_its_graph)};
   int failures = run_on_runtimes(tests, NEWEST, NEWEST);

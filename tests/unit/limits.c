@@ -97,6 +97,29 @@ TEST(past_two_million_stacks_a_new_one_keeps_its_leaf) {
   ds__stacks_free(&stacks);
 }
 
+static ds_flow note_if_decoded(void *decoded, const ds_event *event) {
+  *(bool *)decoded = ds_event_fields(event) != NULL;
+  return DS_CONTINUE;
+}
+
+TEST(six_small_fields_are_tried_as_widened_enums) {
+  static const uint8_t payload[4 * 7];
+  for (size_t count = 6; count <= 7; count++) {
+    bool decoded = count == 7;
+    trace_builder builder = {4, 8, 1000};
+    begin_trace(&builder);
+    add_kind(&builder, 1, "P", "E",
+             count == 6 ? "A:6 B:6 C:6 D:6 E:6 F:6" : "A:6 B:6 C:6 D:6 E:6 F:6 G:6");
+    add_event(&builder, (built_event){1, 1, 1, 1, .payload = payload, 4 * count});
+    end_trace(&builder);
+    write_file(scratch("enums"), builder.bytes.data, builder.bytes.size);
+    ds__buffer_free(&builder.bytes);
+    ds_decoder_options options = {sizeof options, note_if_decoded, &decoded};
+    assert_ok(ds_trace_read(scratch("enums"), &options, NULL, &last_error));
+    assert_int_equal(decoded, count == 6);
+  }
+}
+
 /* The counts are set, as reaching them takes tens of gigabytes. */
 TEST(a_graph_refuses_one_more_object_or_type) {
   ds_heap heap = {.node_count = INT32_MAX, .class_count = 1 << 24};
@@ -128,6 +151,7 @@ int main(void) {
       cmocka_unit_test(series_take_64_mib_and_a_histogram_8_quantiles),
       cmocka_unit_test(a_long_method_is_named_for_8_mib_and_a_thin_box_is_not_drawn),
       cmocka_unit_test(past_two_million_stacks_a_new_one_keeps_its_leaf),
+      cmocka_unit_test(six_small_fields_are_tried_as_widened_enums),
       cmocka_unit_test(a_graph_refuses_one_more_object_or_type),
       cmocka_unit_test(a_walk_that_claims_too_many_references_is_refused),
   };
