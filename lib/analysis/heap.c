@@ -64,6 +64,7 @@ void ds_heap_free(ds_heap *heap) {
   ds__map_free(&heap->large_sizes);
   free(heap->classes);
   free(heap->nodes);
+  free(heap->addresses);
   free(heap->edge_starts);
   free(heap->edges);
   free(heap->types);

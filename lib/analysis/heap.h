@@ -24,7 +24,6 @@ typedef struct ds__heap_class {
 
 /* An object or, with size 0, a label that groups roots. */
 typedef struct ds__heap_node {
-  uint64_t address;
   uint32_t class;
   uint32_t size;
 } ds__heap_node;
@@ -39,6 +38,7 @@ struct ds_heap {
    * to edge_starts[N + 1]. */
   bool counts_only;
   ds__heap_node *nodes;
+  uint64_t *addresses; /* By node. Apart, as few passes need them. */
   uint32_t node_count;
   uint32_t root;
   uint32_t *edge_starts;

@@ -22,10 +22,12 @@ typedef struct page {
 /* Finds a node by its address, with far less memory and fewer cache misses than a hash of each. */
 typedef struct address_index {
   unsigned word_shift;
-  ds__map places; /* In `pages`, plus one, by the page's number. */
+  ds__map places; /* In `pages`, by the page's number. */
   page *pages;
   size_t page_count;
   size_t page_capacity;
+  uint64_t last_number; /* Most lookups are for the same page as the one before. */
+  page *last_page;
   ds__map strays; /* Nodes by address, for those that break the order. */
 } address_index;
 
@@ -43,52 +45,61 @@ static inline uint32_t bit_of(const address_index *index, uint64_t address) {
   return (uint32_t)1 << (address >> index->word_shift) % BLOCK_WORDS;
 }
 
+/* NULL if no object starts in its page. */
+static inline block *find_block(address_index *index, uint64_t number) {
+  if (number / PAGE_BLOCKS != index->last_number || !index->last_page) {
+    const uint64_t *place = ds__map_find(&index->places, number / PAGE_BLOCKS);
+    index->last_number = number / PAGE_BLOCKS;
+    index->last_page = place ? &index->pages[*place] : NULL;
+  }
+  return index->last_page ? &index->last_page->blocks[number % PAGE_BLOCKS] : NULL;
+}
+
 /* NULL when out of memory. */
 static block *add_block(address_index *index, uint64_t number) {
+  page *pages = ds__grow(index->pages, &index->page_capacity, index->page_count + 1, sizeof *pages);
+  if (!pages)
+    return NULL;
+  index->pages = pages;
   uint64_t *place = ds__map_put(&index->places, number / PAGE_BLOCKS);
-  if (place && *place == 0) {
-    page *pages =
-        ds__grow(index->pages, &index->page_capacity, index->page_count + 1, sizeof *pages);
-    if (!pages)
-      return NULL;
-    index->pages = pages;
-    memset(&pages[index->page_count], 0, sizeof *pages);
-    *place = ++index->page_count;
-  }
-  return place && index->pages ? &index->pages[*place - 1].blocks[number % PAGE_BLOCKS] : NULL;
+  if (!place)
+    return NULL;
+  memset(&pages[index->page_count], 0, sizeof *pages);
+  *place = index->page_count++;
+  return find_block(index, number);
 }
 
 /* Enters the rising run of nodes that starts at `*node` and stays in one block. */
 static bool index_run(address_index *index, const ds_heap *heap, uint32_t *node) {
-  uint64_t number = block_of(index, heap->nodes[*node].address);
-  block *entry = add_block(index, number);
-  if (!entry)
+  uint64_t number = block_of(index, heap->addresses[*node]);
+  block *entry = find_block(index, number);
+  if (!entry && !(entry = add_block(index, number)))
     return false;
   if (entry->starts != 0) {
-    uint64_t *stray = ds__map_put(&index->strays, heap->nodes[*node].address);
+    uint64_t *stray = ds__map_put(&index->strays, heap->addresses[*node]);
     if (stray)
       *stray = (*node)++;
     return stray != NULL;
   }
-  for (entry->first_node = *node; *node < heap->node_count; ++*node) {
-    uint64_t address = heap->nodes[*node].address;
-    if (block_of(index, address) != number || bit_of(index, address) <= entry->starts)
+  uint32_t next = entry->first_node = *node;
+  uint32_t starts = 0;
+  for (; next < heap->node_count; next++) {
+    uint64_t address = heap->addresses[next];
+    if (block_of(index, address) != number || bit_of(index, address) <= starts)
       break;
-    entry->starts |= bit_of(index, address);
+    starts |= bit_of(index, address);
   }
+  entry->starts = starts;
+  *node = next;
   return true;
 }
 
 /* DS__NO_ID for what the walk left out, such as the runtime's frozen strings. */
 static inline uint32_t node_at(address_index *index, uint64_t address) {
-  uint64_t number = block_of(index, address);
-  const uint64_t *place = ds__map_find(&index->places, number / PAGE_BLOCKS);
-  if (!place || !index->pages)
-    return DS__NO_ID;
-  block entry = index->pages[*place - 1].blocks[number % PAGE_BLOCKS];
+  const block *entry = find_block(index, block_of(index, address));
   uint32_t bit = bit_of(index, address);
-  if (entry.starts & bit)
-    return entry.first_node + count_bits(entry.starts & (bit - 1));
+  if (entry && entry->starts & bit)
+    return entry->first_node + count_bits(entry->starts & (bit - 1));
   const uint64_t *stray = ds__map_find(&index->strays, address);
   return stray ? (uint32_t)*stray : DS__NO_ID;
 }
@@ -99,6 +110,7 @@ static ds_status add_label(ds_heap *heap, const char *name, ds_error *error) {
   if (status != DS_OK)
     return status;
   heap->classes[class].name = ds__intern_add(&heap->texts, name, strlen(name));
+  heap->addresses[heap->node_count] = 0;
   heap->nodes[heap->node_count++] = (ds__heap_node){.class = class};
   return heap->classes[class].name != DS__NO_ID ? DS_OK : ds__no_memory(error);
 }
@@ -176,8 +188,9 @@ static ds_status resolve_edges(ds__heap_walk *walk, address_index *index,
     size_t end = node + 1 < heap->root ? heap->edge_starts[node + 1] : targets;
     heap->edge_starts[node] = kept;
     for (; target < end && target < targets; target++) {
-      edges[kept] = node_at(index, walk->targets[target]);
-      kept += edges[kept] != DS__NO_ID;
+      uint32_t to = node_at(index, walk->targets[target]);
+      if (to != DS__NO_ID)
+        edges[kept++] = to;
     }
     for (; link < links->count && links->items[link].from == node; link++)
       edges[kept++] = (uint32_t)links->items[link].to;

@@ -106,7 +106,7 @@ static ds_status add_module(ds__heap_walk *walk, const ds_value *module, ds_erro
 }
 
 /* Gives each class its module, and a name if it got none. Counts the objects of those. */
-static ds_status complete_classes(ds__heap_walk *walk, uint64_t *nameless, ds_error *error) {
+static ds_status complete_classes(ds__heap_walk *walk, ds_error *error) {
   ds_status status = DS_OK;
   ds__map_slot entry;
   for (size_t at = 0; status == DS_OK && ds__map_next(&walk->classes, &at, &entry);) {
@@ -115,7 +115,7 @@ static ds_status complete_classes(ds__heap_walk *walk, uint64_t *nameless, ds_er
     const uint64_t *path = module ? ds__map_find(&walk->module_paths, *module) : NULL;
     class->module = path ? (uint32_t)*path : DS__NO_ID;
     if (class->name == DS__NO_ID) {
-      *nameless += class->count;
+      walk->nameless += class->count;
       status = name_class(walk, (uint32_t)entry.value, entry.key, "", error);
     }
   }
@@ -135,7 +135,9 @@ ds_status ds__heap_walk_reserve(ds__heap_walk *walk, size_t more, ds_error *erro
   heap->nodes = nodes ? nodes : heap->nodes;
   uint32_t *starts = ds__grow(heap->edge_starts, &walk->start_capacity, wanted, sizeof *starts);
   heap->edge_starts = starts ? starts : heap->edge_starts;
-  return nodes && starts ? DS_OK : ds__no_memory(error);
+  uint64_t *addresses = ds__grow(heap->addresses, &walk->address_capacity, wanted, 8);
+  heap->addresses = addresses ? addresses : heap->addresses;
+  return nodes && starts && addresses ? DS_OK : ds__no_memory(error);
 }
 
 static inline bool keep_node(ds__heap_walk *walk, uint64_t address, uint32_t class, uint64_t size) {
@@ -143,7 +145,8 @@ static inline bool keep_node(ds__heap_walk *walk, uint64_t address, uint32_t cla
   uint32_t node = heap->node_count++;
   heap->edge_starts[node] = (uint32_t)walk->claimed_edges;
   heap->nodes[node] =
-      (ds__heap_node){address, class, size < DS__HEAP_LARGE ? (uint32_t)size : DS__HEAP_LARGE};
+      (ds__heap_node){class, size < DS__HEAP_LARGE ? (uint32_t)size : DS__HEAP_LARGE};
+  heap->addresses[node] = address;
   if (size <= DS__HEAP_LARGE)
     return true;
   uint64_t *large = ds__map_put(&heap->large_sizes, node);
@@ -307,21 +310,39 @@ static ds_status add_walk_event(ds__heap_walk *walk, const ds_event *event, ds_e
   }
 }
 
-ds_flow ds__heap_walk_add(void *user, const ds_event *event) {
-  ds__heap_walk *walk = user;
-  ds_known_event known = event->kind->known;
+static ds_flow flow_of(const ds__heap_walk *walk) {
+  return walk->failure.status == DS_OK ? DS_CONTINUE : DS_ABORT;
+}
+
+ds_flow ds__heap_walk_add_names(ds__heap_walk *walk, const ds_event *event) {
+  ds_known_event known = walk->built ? DS_EVENT_OTHER : event->kind->known;
   if (known == DS_EVENT_TYPE_BULK_TYPE)
     add_each(walk, event, add_type, &walk->failure);
   else if (known == DS_EVENT_RUNDOWN_MODULE || known == DS_EVENT_MODULE_LOAD)
     add_module(walk, ds_event_fields(event), &walk->failure);
-  else if (known == DS_EVENT_GC_START && walk->stage != DS__WALK_OVER)
+  return flow_of(walk);
+}
+
+ds_flow ds__heap_walk_add(void *user, const ds_event *event) {
+  ds__heap_walk *walk = user;
+  if (event->kind->known == DS_EVENT_GC_START && walk->stage != DS__WALK_OVER)
     on_collection_start(walk, event);
   else if (walk->stage == DS__WALK_RUNNING)
     add_walk_event(walk, event, &walk->failure);
-  return walk->failure.status == DS_OK ? DS_CONTINUE : DS_ABORT;
+  return ds__heap_walk_add_names(walk, event);
 }
 
-static void note_gaps(const ds__heap_walk *walk, uint64_t lost, uint64_t nameless, ds_error *gaps) {
+ds_status ds__heap_walk_build(ds__heap_walk *walk, ds_error *error) {
+  if (walk->built || walk->failure.status != DS_OK)
+    return walk->failure.status;
+  walk->built = true;
+  ds_status status = complete_classes(walk, error);
+  if (status == DS_OK)
+    status = ds__heap_walk_link(walk, error);
+  return status == DS_OK ? ds__heap_sum_up(walk->heap, error) : status;
+}
+
+static void note_gaps(const ds__heap_walk *walk, uint64_t lost, ds_error *gaps) {
   if (lost != 0)
     ds__error_set(gaps, DS_ERROR_INCOMPLETE,
                   "the snapshot is incomplete: the target's buffer was full and it dropped %" PRIu64
@@ -331,11 +352,11 @@ static void note_gaps(const ds__heap_walk *walk, uint64_t lost, uint64_t nameles
            walk->claimed_edges != walk->target_count)
     ds__error_set(gaps, DS_ERROR_INCOMPLETE,
                   "the snapshot is incomplete: a part of the heap walk did not arrive");
-  else if (nameless != 0)
+  else if (walk->nameless != 0)
     ds__error_set(gaps, DS_ERROR_INCOMPLETE,
                   "the snapshot is incomplete: the types of %" PRIu64
                   " objects have no names; stop any other session with the runtime's type events",
-                  nameless);
+                  walk->nameless);
 }
 
 ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t lost, ds_heap **heap,
@@ -346,14 +367,9 @@ ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t l
     return stream;
   if (walk->objects == 0 && lost == 0)
     return ds__fail(error, DS_ERROR_NOT_FOUND, "the events hold no heap walk");
-  uint64_t nameless = 0;
-  ds_status status = complete_classes(walk, &nameless, error);
+  ds_status status = ds__heap_walk_build(walk, error);
   walk->nodes_missing |= stream != DS_OK; /* Only the end of a stream tells of every loss. */
-  note_gaps(walk, lost, nameless, &walk->heap->gaps);
-  if (status == DS_OK)
-    status = ds__heap_walk_link(walk, error);
-  if (status == DS_OK)
-    status = ds__heap_sum_up(walk->heap, error);
+  note_gaps(walk, lost, &walk->heap->gaps);
   if (status == DS_OK) {
     *heap = walk->heap;
     walk->heap = NULL;

@@ -46,11 +46,13 @@ typedef struct ds__heap_walk {
   ds__walk_stage stage;
   uint64_t collection; /* The number of the one that is being followed. */
   uint64_t objects;
+  uint64_t nameless; /* Objects whose type got no name. */
   uint32_t next_node_event;
   uint32_t next_edge_event;
   bool nodes_missing;
   bool edges_missing;
   bool linked;
+  bool built;
   ds_error failure;
 
   ds__map classes;       /* By type id. */
@@ -59,6 +61,7 @@ typedef struct ds__heap_walk {
   ds__buffer text;
 
   size_t node_capacity;
+  size_t address_capacity;
   size_t start_capacity;
   uint64_t claimed_edges; /* By the objects so far. */
   uint64_t *targets;      /* Addresses. */
@@ -74,6 +77,13 @@ ds_status ds__heap_walk_init(ds__heap_walk *walk, bool counts_only, ds_error *er
 /* A ds_event_cb. Gives DS_ABORT after a failure, which is then in `failure`. */
 ds_flow ds__heap_walk_add(void *user, const ds_event *event);
 
+/* The same, for a stream that has the walk's types and modules but not its objects. */
+ds_flow ds__heap_walk_add_names(ds__heap_walk *walk, const ds_event *event);
+
+/* Completes the heap but for its `gaps`. Finishing does so too; once the walk is over and the names
+ * are in, it may be done sooner. Errors: DS_ERROR_LIMIT. */
+ds_status ds__heap_walk_build(ds__heap_walk *walk, ds_error *error);
+
 /* Hands over the heap, with its `gaps` noted. `stream` is how the events ended, with its detail
  * in `error`, and `lost` how many were lost. Errors: `stream`, DS_ERROR_NOT_FOUND, DS_ERROR_LIMIT.
  */
@@ -83,7 +93,7 @@ ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t l
 /* Accepts all zeros. */
 void ds__heap_walk_free(ds__heap_walk *walk);
 
-/* heap_graph.c: turns addresses into node numbers, and adds the labels. Finishing does so too; once
+/* heap_graph.c: turns addresses into node numbers, and adds the labels. Building does so too; once
  * the walk is over it may be done sooner. */
 ds_status ds__heap_walk_link(ds__heap_walk *walk, ds_error *error);
 

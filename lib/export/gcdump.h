@@ -43,6 +43,17 @@ enum {
 ds_status ds__gcdump_parse(const uint8_t *data, size_t size, bool counts_only, ds_heap **heap,
                            ds_error *error);
 
+/* A file that is written in two steps, as the bulk of it does not depend on the heap's `gaps`. */
+typedef struct ds__gcdump_file {
+  ds_output *output;
+  uint64_t size; /* So far. */
+} ds__gcdump_file;
+
+/* The first writes the graph, unless that has been done; the second does that and the rest.
+ * Errors: those of ds_heap_write(). */
+ds_status ds__gcdump_begin(ds__gcdump_file *file, const ds_heap *heap, ds_error *error);
+ds_status ds__gcdump_end(ds__gcdump_file *file, const ds_heap *heap, ds_error *error);
+
 /* heap_file.c: how collecting and reading begin and end. */
 
 /* Checks the arguments that they share, clears `*result`, and opens `*output` if there is a path.
@@ -50,8 +61,8 @@ ds_status ds__gcdump_parse(const uint8_t *data, size_t size, bool counts_only, d
 ds_status ds__heap_begin(const ds_heap_options *options, ds_heap **result,
                          ds_heap_options *settings, ds_output **output, ds_error *error);
 
-/* Takes over `heap`: commits it to `output` and gives it to `result`, either of which may be NULL.
+/* Takes over `heap`: commits it to the file's output and gives it to `result`; either may be NULL.
  * Errors: those of ds_heap_write(), and DS_ERROR_INCOMPLETE. */
-ds_status ds__heap_deliver(ds_heap *heap, ds_output *output, ds_heap **result, ds_error *error);
+ds_status ds__heap_deliver(ds_heap *heap, ds__gcdump_file *file, ds_heap **result, ds_error *error);
 
 #endif

@@ -162,14 +162,15 @@ static ds_status take_nodes(reader *self, const uint8_t *addresses, ds_error *er
   ds_heap *heap = self->heap;
   if (!heap->counts_only) {
     heap->nodes = calloc(self->node_count, sizeof *heap->nodes);
+    heap->addresses = calloc(self->node_count, sizeof *heap->addresses);
     heap->edge_starts = calloc((size_t)self->node_count + 1, sizeof *heap->edge_starts);
     heap->node_count = self->node_count;
-    if (!heap->nodes || !heap->edge_starts)
+    if (!heap->nodes || !heap->addresses || !heap->edge_starts)
       return ds__no_memory(error);
   }
   ds_status status = DS_OK;
   for (uint32_t index = 0; status == DS_OK && index < self->node_count; index++) {
-    ds__heap_node node = {.address = ds__load_u64(addresses + (size_t)index * 8)};
+    ds__heap_node node = {0};
     ds__cursor rest;
     if (!unpack_node(self, index, &node, &rest))
       return damaged(error, "an object has no type or size");
@@ -177,6 +178,7 @@ static ds_status take_nodes(reader *self, const uint8_t *addresses, ds_error *er
     heap->classes[node.class].bytes += node.size;
     if (!heap->counts_only) {
       heap->nodes[index] = node;
+      heap->addresses[index] = ds__load_u64(addresses + (size_t)index * 8);
       status = take_edges(self, index, &rest, error);
     }
   }

@@ -25,10 +25,11 @@ ds_status ds__heap_begin(const ds_heap_options *options, ds_heap **result,
   return settings->path ? ds_output_open(settings->path, NULL, output, error) : DS_OK;
 }
 
-ds_status ds__heap_deliver(ds_heap *heap, ds_output *output, ds_heap **result, ds_error *error) {
-  ds_status status = output ? ds_heap_write(heap, output, error) : DS_OK;
-  if (status == DS_OK && output)
-    status = ds_output_commit(output, error);
+ds_status ds__heap_deliver(ds_heap *heap, ds__gcdump_file *file, ds_heap **result,
+                           ds_error *error) {
+  ds_status status = file->output ? ds__gcdump_end(file, heap, error) : DS_OK;
+  if (status == DS_OK && file->output)
+    status = ds_output_commit(file->output, error);
   bool wanted = status == DS_OK && result;
   if (status == DS_OK && heap->gaps.status != DS_OK)
     status = ds__error_copy(error, &heap->gaps);
@@ -89,9 +90,12 @@ static ds_status read_trace(ds__input *input, ds__buffer *bytes, bool counts_onl
 static ds_status read_gcdump(ds__input *input, ds__buffer *bytes, bool counts_only, ds_heap **heap,
                              ds_error *error) {
   ds_status status = DS_OK;
-  if (starts_with(bytes, DS__GCDUMP_SIGNATURE, DS__GCDUMP_SIGNATURE_SIZE))
+  bool signed_right = starts_with(bytes, DS__GCDUMP_SIGNATURE, DS__GCDUMP_SIGNATURE_SIZE);
+  uint64_t size = signed_right ? ds__input_size(input) : 0;
+  if (signed_right && size < MAX_FILE_SIZE) {
     status = read_up_to(input, bytes, MAX_FILE_SIZE, error);
-  uint64_t size = bytes->size;
+    size = bytes->size;
+  }
   if (size >= MAX_FILE_SIZE)
     return ds__fail(error, DS_ERROR_LIMIT, "a .gcdump may have at most 16 GiB");
   return status == DS_OK ? ds__gcdump_parse(bytes->data, bytes->size, counts_only, heap, error)
@@ -124,7 +128,7 @@ ds_status ds_heap_read(const char *path, const ds_heap_options *options, ds_heap
   if (status == DS_OK) {
     status = read_either(input, settings.counts_only, &read, error);
     if (read)
-      status = ds__heap_deliver(read, output, heap, error);
+      status = ds__heap_deliver(read, &(ds__gcdump_file){output}, heap, error);
     /* Failures of input and output name their file already. */
     if (status != DS_OK && status != DS_ERROR_IO && error)
       ds__error_set(error, status, "%.300s: %s", ds__input_name(input), error->message);

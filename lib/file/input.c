@@ -122,6 +122,11 @@ ds_status ds__input_read(ds__input *input, void *data, size_t capacity, size_t *
   return DS_OK;
 }
 
+uint64_t ds__input_size(const ds__input *input) {
+  uv_stat_t info;
+  return ds__file_fstat(input->file, &info) == 0 && ds__file_is_regular(&info) ? info.st_size : 0;
+}
+
 const char *ds__input_name(const ds__input *input) {
   return input->name;
 }

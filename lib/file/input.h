@@ -15,6 +15,9 @@ ds_status ds__input_open(const char *path, ds__input **input, ds_error *error);
 ds_status ds__input_read(ds__input *input, void *data, size_t capacity, size_t *size,
                          ds_error *error);
 
+/* The size of a regular file as it is stored, or 0. */
+uint64_t ds__input_size(const ds__input *input);
+
 /* The path, or "standard input", for messages. */
 const char *ds__input_name(const ds__input *input);
 

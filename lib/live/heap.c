@@ -1,7 +1,11 @@
-/* Takes a heap snapshot, in two sessions. The runtime names each type once, and forgets that it did
- * only when its provider is set anew with no type events on. The prelude, which has no events, does
- * that. Starting the second session sets off the walk. A stop takes the runtime up to 100 ms, so
- * the graph is linked during that of the second session, and written during that of the prelude. */
+/* Takes a heap snapshot, in two sessions.
+ *
+ * The `carrier` gets the objects, and the `trigger`, whose start sets off the walk, gets the names.
+ * A session streams only once it has started, so the carrier is what lets the walk leave the target
+ * as it is made. Having no type events, it also makes the runtime forget which types it has named.
+ * The trigger stops first: before .NET 10 any other stop would set off a second walk.
+ *
+ * Each stop takes the runtime up to 100 ms, in which the graph is linked and written. */
 #include "lib/live/heap.h"
 
 #include "lib/analysis/heap_walk.h"
@@ -9,13 +13,16 @@
 #include "lib/export/gcdump.h"
 #include "protocol/ipc/providers.h"
 
+#include <dsclient/commands.h>
 #include <dsclient/session.h>
 
 #include <inttypes.h>
 
 enum {
-  /* Collections, types, the heap's objects, a forced collection, and the names of types. */
-  WALK_KEYWORDS = 0x1980001,
+  /* Both have collections. The one adds the heap's objects; the other types, their names, and a
+   * forced collection. */
+  CARRIER_KEYWORDS = 0x100001,
+  TRIGGER_KEYWORDS = 0x1880001,
   MODULE_RUNDOWN = 0x108,
   WALK_TIMEOUT_MS = 10 * 60 * 1000,
   /* The end of a walk is lost when the buffer is full, so silence ends one too. */
@@ -29,24 +36,30 @@ enum {
   WALK_BYTES_PER_HEAP_BYTE = 2
 };
 
+typedef struct part {
+  ds_op *op;
+  ds_session_stats stats;
+} part;
+
 typedef struct snapshot {
   ds_op op;
   ds_client *client;
   ds_heap_options options;
-  ds_output *output;
+  ds__gcdump_file file;
   ds_heap **result;
   ds__heap_walk walk;
 
-  ds_op *prelude;
-  ds_op *session;
-  ds_session_stats stats;
+  ds_op *greeting;
+  ds_info *info;
+  part carrier;
+  part trigger;
   uint32_t buffer_mb;
   unsigned attempts;
-  bool begun;
-  bool concluded;
+  bool types_seen;
+  bool named; /* The trigger has ended well, with all the names. */
   bool cancelled;
   uint64_t objects_seen;
-  uint64_t seen_at_ms; /* In the session's own time. */
+  uint64_t seen_at_ms; /* In the trigger's own time. */
 } snapshot;
 
 uint32_t ds__heap_plan_buffer(uint32_t wanted_mb, const ds__os_memory *memory, ds_error *warning) {
@@ -86,41 +99,6 @@ static uint32_t choose_buffer(snapshot *self) {
   return size;
 }
 
-static void finish_if_idle(snapshot *self) {
-  if (self->prelude || self->session)
-    return;
-  if (self->cancelled && !self->concluded)
-    ds__error_set(&self->op.outcome, DS_ERROR_CANCELLED, "cancelled");
-  ds__op_finish(&self->op);
-}
-
-static ds_flow on_event(void *user, const ds_event *event) {
-  snapshot *self = user;
-  ds__walk_stage before = self->walk.stage;
-  ds_flow flow = ds__heap_walk_add(&self->walk, event);
-  if (flow != DS_CONTINUE || self->walk.stage != DS__WALK_OVER || before == DS__WALK_OVER)
-    return flow;
-  ds__op_wake_in(&self->op, 0);
-  return DS_STOP;
-}
-
-/* Runs once the stop has gone out. A failure is kept for the end. */
-static void link_while_stopping(ds_op *op) {
-  snapshot *self = (snapshot *)op;
-  if (!self->cancelled && !self->concluded)
-    ds__heap_walk_link(&self->walk, &self->walk.failure);
-}
-
-static void on_walk_progress(void *user, const ds_session_stats *stats) {
-  snapshot *self = user;
-  if (self->walk.objects != self->objects_seen) {
-    self->objects_seen = self->walk.objects;
-    self->seen_at_ms = stats->elapsed_ms;
-  }
-  if (stats->elapsed_ms - self->seen_at_ms >= (self->objects_seen != 0 ? SILENCE_MS : PATIENCE_MS))
-    ds_op_stop(self->session);
-}
-
 static void explain(const snapshot *self, ds_error *failure) {
   ds__target_name target = ds__client_describe(self->client);
   if (failure->status == DS_ERROR_NOT_FOUND)
@@ -136,116 +114,195 @@ static void explain(const snapshot *self, ds_error *failure) {
                   "%s did not walk its heap in time; give it a longer timeout", target.text);
 }
 
-static void conclude(snapshot *self, ds_error outcome) {
+static void conclude(snapshot *self) {
+  ds_error *outcome = &self->op.outcome;
   ds_heap *heap = NULL;
-  ds_status status =
-      ds__heap_walk_finish(&self->walk, outcome.status, self->stats.lost, &heap, &outcome);
-  ds__heap_walk_free(&self->walk);
-  if (status == DS_OK)
-    status = ds__heap_deliver(heap, self->output, self->result, &outcome);
-  if (status != DS_OK) {
-    explain(self, &outcome);
-    self->op.outcome = outcome;
+  uint64_t lost = self->carrier.stats.lost + self->trigger.stats.lost;
+  if (ds__heap_walk_finish(&self->walk, outcome->status, lost, &heap, outcome) == DS_OK) {
+    *outcome = (ds_error){0};
+    ds__heap_walk_free(&self->walk);
+    ds__heap_deliver(heap, &self->file, self->result, outcome);
   }
-  self->concluded = true;
+  explain(self, outcome);
 }
 
-static ds_status start_walk(snapshot *self, ds_error *error);
-
-static void on_walked(void *user, const ds_error *outcome) {
-  snapshot *self = user;
-  /* A runtime that was still starting ignored the request, and has had time to start since. */
-  bool ignored = outcome->status == DS_OK && self->walk.objects == 0 && self->stats.lost == 0;
-  if (ignored && self->attempts == 1 && !self->cancelled && !self->stats.target_ended &&
-      start_walk(self, NULL) == DS_OK)
+/* Keeps the first failure of a step, and ends after the last step. */
+static void note_end(snapshot *self, const ds_error *outcome) {
+  if (self->op.outcome.status == DS_OK)
+    self->op.outcome = *outcome;
+  if (self->carrier.op || self->trigger.op)
     return;
-  ds_op_stop(self->prelude);
-  if (!self->cancelled)
-    conclude(self, *outcome);
-  finish_if_idle(self);
+  if (self->cancelled)
+    ds__error_set(&self->op.outcome, DS_ERROR_CANCELLED, "cancelled");
+  else if (self->attempts > 0)
+    conclude(self);
+  ds__op_finish(&self->op);
 }
 
-/* The runtime answers the request for this session only once it has walked the heap. */
-static ds_status start_walk(snapshot *self, ds_error *error) {
-  self->attempts++;
+/* Runs once a stop has gone out. A failure is kept for the end. */
+static void work_while_stopping(ds_op *op) {
+  snapshot *self = (snapshot *)op;
+  ds__heap_walk *walk = &self->walk;
+  if (self->cancelled || walk->stage != DS__WALK_OVER)
+    return;
+  if (!self->named)
+    ds__heap_walk_link(walk, &walk->failure);
+  else if (ds__heap_walk_build(walk, &walk->failure) == DS_OK && self->file.output)
+    ds__gcdump_begin(&self->file, walk->heap, &walk->failure);
+}
+
+static ds_status start_part(snapshot *self, part *which, uint64_t keywords,
+                            ds_session_options options, ds_call call, ds_error *error) {
   ds_providers *providers;
   ds_status status = ds_providers_new(&providers, error);
   if (status == DS_OK)
-    status =
-        ds_providers_add(providers, DS_RUNTIME_PROVIDER, WALK_KEYWORDS, DS_LEVEL_VERBOSE, error);
+    status = ds_providers_add(providers, DS_RUNTIME_PROVIDER, keywords, DS_LEVEL_VERBOSE, error);
   if (status == DS_OK) {
-    providers->rundown_keywords = MODULE_RUNDOWN;
-    ds_session_options options = {.size = sizeof options,
-                                  .buffer_mb = self->buffer_mb,
-                                  .provider_set = providers,
-                                  .on_event = on_event,
-                                  .on_progress = on_walk_progress,
-                                  .user = self};
-    ds_call call = {sizeof call, self->op.call.timeout_ms, on_walked, self, &self->session};
-    if (call.timeout_ms == 0 && self->client->timeout_ms == 0)
-      call.timeout_ms = WALK_TIMEOUT_MS;
-    self->stats.size = sizeof self->stats;
-    status = ds_trace(self->client, &options, &self->stats, &call, error);
+    if (options.rundown != DS_RUNDOWN_OFF)
+      providers->rundown_keywords = MODULE_RUNDOWN;
+    options.size = sizeof options;
+    options.buffer_mb = self->buffer_mb;
+    options.provider_set = providers;
+    options.user = call.user = self;
+    call.size = sizeof call;
+    call.op = &which->op;
+    which->stats.size = sizeof which->stats;
+    status = ds_trace(self->client, &options, &which->stats, &call, error);
   }
   ds_providers_free(providers);
   return status;
 }
 
+/* The trigger ---------------------------------------------------------------------------------- */
+
+static ds_flow on_trigger_event(void *user, const ds_event *event) {
+  snapshot *self = user;
+  self->types_seen |= event->kind->known == DS_EVENT_TYPE_BULK_TYPE;
+  if (self->types_seen && event->kind->known == DS_EVENT_GC_STOP)
+    return DS_STOP;
+  return ds__heap_walk_add_names(&self->walk, event);
+}
+
+static void on_trigger_progress(void *user, const ds_session_stats *stats) {
+  snapshot *self = user;
+  if (self->walk.objects != self->objects_seen) {
+    self->objects_seen = self->walk.objects;
+    self->seen_at_ms = stats->elapsed_ms;
+  }
+  if (self->walk.stage == DS__WALK_OVER && stats->elapsed_ms > 0)
+    ds_op_stop(self->trigger.op);
+  if (stats->elapsed_ms - self->seen_at_ms >= (self->objects_seen != 0 ? SILENCE_MS : PATIENCE_MS))
+    ds_op_stop(self->trigger.op);
+}
+
+static ds_status start_trigger(snapshot *self, ds_error *error);
+
+static void on_trigger_done(void *user, const ds_error *outcome) {
+  snapshot *self = user;
+  /* A runtime that was still starting ignored the request, and has had time to start since. */
+  bool ignored = outcome->status == DS_OK && !self->types_seen && self->walk.objects == 0 &&
+                 self->trigger.stats.lost == 0;
+  if (ignored && self->attempts == 1 && self->carrier.op && !self->cancelled &&
+      !self->trigger.stats.target_ended && start_trigger(self, NULL) == DS_OK)
+    return;
+  self->named = outcome->status == DS_OK;
+  ds_op_stop(self->carrier.op);
+  ds__op_wake_in(&self->op, 0);
+  note_end(self, outcome);
+}
+
+/* The runtime answers the request for this session only once it has walked the heap. */
+static ds_status start_trigger(snapshot *self, ds_error *error) {
+  ds_session_options options = {.on_event = on_trigger_event, .on_progress = on_trigger_progress};
+  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = on_trigger_done};
+  if (call.timeout_ms == 0 && self->client->timeout_ms == 0)
+    call.timeout_ms = WALK_TIMEOUT_MS;
+  self->attempts++;
+  return start_part(self, &self->trigger, TRIGGER_KEYWORDS, options, call, error);
+}
+
+/* The carrier ---------------------------------------------------------------------------------- */
+
+static ds_flow on_carrier_event(void *user, const ds_event *event) {
+  snapshot *self = user;
+  ds__walk_stage before = self->walk.stage;
+  ds_flow flow = ds__heap_walk_add(&self->walk, event);
+  if (self->walk.stage == DS__WALK_OVER && before != DS__WALK_OVER)
+    ds__op_wake_in(&self->op, 0);
+  return flow;
+}
+
 /* The first bytes show that the runtime is running, and not suspended at start-up. */
-static ds_flow on_prelude_bytes(void *user, const uint8_t *data, size_t size) {
+static ds_flow on_carrier_bytes(void *user, const uint8_t *data, size_t size) {
   snapshot *self = user;
   (void)data;
   (void)size;
-  if (self->begun)
+  if (self->attempts > 0)
     return DS_CONTINUE;
-  self->begun = true;
+  return !self->cancelled && start_trigger(self, &self->op.outcome) == DS_OK ? DS_CONTINUE
+                                                                             : DS_STOP;
+}
+
+static void on_carrier_progress(void *user, const ds_session_stats *stats) {
+  snapshot *self = user;
+  if (self->attempts == 0 && stats->elapsed_ms >= PATIENCE_MS)
+    ds_op_stop(self->carrier.op);
+}
+
+static void on_carrier_done(void *user, const ds_error *outcome) {
+  snapshot *self = user;
+  ds_op_stop(self->trigger.op);
+  note_end(self, outcome);
+}
+
+static ds_status start_carrier(snapshot *self, ds_error *error) {
+  ds_session_options options = {.rundown = DS_RUNDOWN_OFF,
+                                .on_bytes = on_carrier_bytes,
+                                .on_event = on_carrier_event,
+                                .on_progress = on_carrier_progress};
+  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = on_carrier_done};
   self->buffer_mb = choose_buffer(self);
-  return !self->cancelled && start_walk(self, &self->op.outcome) == DS_OK ? DS_CONTINUE : DS_STOP;
+  return start_part(self, &self->carrier, CARRIER_KEYWORDS, options, call, error);
 }
 
-static void on_prelude_progress(void *user, const ds_session_stats *stats) {
+/* The operation -------------------------------------------------------------------------------- */
+
+static void on_greeted(void *user, const ds_error *outcome) {
   snapshot *self = user;
-  if (!self->begun && stats->elapsed_ms >= PATIENCE_MS)
-    ds_op_stop(self->prelude);
+  ds_error failure = *outcome;
+  bool reached = failure.status == DS_OK || failure.status == DS_ERROR_OLD_RUNTIME ||
+                 failure.status == DS_ERROR_UNSAFE;
+  if (!reached || self->cancelled || start_carrier(self, &failure) != DS_OK)
+    note_end(self, &failure);
 }
 
-static void on_prelude_done(void *user, const ds_error *outcome) {
-  snapshot *self = user;
-  if (!self->begun)
-    self->op.outcome = *outcome;
-  finish_if_idle(self);
-}
-
-static ds_status start_prelude(snapshot *self, ds_error *error) {
-  ds_session_options options = {.size = sizeof options,
-                                .buffer_mb = 1,
-                                .providers = DS_RUNTIME_PROVIDER ":0x1:1",
-                                .rundown = DS_RUNDOWN_OFF,
-                                .on_bytes = on_prelude_bytes,
-                                .on_progress = on_prelude_progress,
-                                .user = self};
-  ds_call call = {sizeof call, self->op.call.timeout_ms, on_prelude_done, self, &self->prelude};
-  return ds_trace(self->client, &options, NULL, &call, error);
+/* The buffer follows the target's memory, and an address tells whose only once it has answered. */
+static ds_status begin(snapshot *self, ds_error *error) {
+  ds_call call = {sizeof call, self->op.call.timeout_ms, on_greeted, self, &self->greeting};
+  return self->client->process.pid != 0 ? start_carrier(self, error)
+                                        : ds_get_info(self->client, &self->info, &call, error);
 }
 
 static void cancel(ds_op *op) {
   snapshot *self = (snapshot *)op;
   self->cancelled = true;
-  ds_op_cancel(self->session);
-  ds_op_cancel(self->prelude);
+  ds_op_cancel(self->greeting);
+  ds_op_cancel(self->trigger.op);
+  ds_op_cancel(self->carrier.op);
 }
 
 static void dispose(ds_op *op) {
   snapshot *self = (snapshot *)op;
   ds__heap_walk_free(&self->walk);
-  ds_output_free(self->output);
+  ds_info_free(self->info);
+  ds_output_free(self->file.output);
   ds__client_unref(self->client);
 }
 
 static const ds__op_class snapshot_class = {.size = sizeof(snapshot),
                                             .stop = cancel,
                                             .cancel = cancel,
-                                            .timer = link_while_stopping,
+                                            .timer = work_while_stopping,
                                             .dispose = dispose};
 
 ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_heap **heap,
@@ -264,10 +321,10 @@ ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_
   snapshot *self = (snapshot *)op;
   op->owner = self->client = ds__client_ref(client);
   self->options = settings;
-  self->output = output;
+  self->file.output = output;
   self->result = heap;
   if (ds__heap_walk_init(&self->walk, settings.counts_only, &op->outcome) != DS_OK ||
-      start_prelude(self, &op->outcome) != DS_OK)
+      begin(self, &op->outcome) != DS_OK)
     ds__op_finish(op);
   return ds__op_run(op, error);
 }

@@ -235,7 +235,7 @@ TEST(every_gap_marks_the_snapshot_and_its_file) {
     /* No reference is given to the wrong object. */
     for (uint32_t node = 0; node < heap->root; node++)
       for (uint32_t edge = heap->edge_starts[node]; edge < heap->edge_starts[node + 1]; edge++)
-        assert_int_equal(heap->nodes[heap->edges[edge]].address, heap->nodes[node].address + 24);
+        assert_int_equal(heap->addresses[heap->edges[edge]], heap->addresses[node] + 24);
     ds_heap_free(heap);
   }
 }
@@ -269,11 +269,11 @@ TEST(any_graph_survives_the_file) {
     ds_heap *heap = convert(make_walk(objects, count, round % 2 == 0 ? 8 : 4, NO_FAULT), DS_OK);
     assert_int_equal(ds_heap_total(heap)->count, count);
     for (uint32_t node = 0; node < count; node++) {
-      assert_int_equal(heap->nodes[node].address, objects[node].address);
+      assert_int_equal(heap->addresses[node], objects[node].address);
       assert_int_equal(heap->nodes[node].size, objects[node].size);
       uint32_t edge = heap->edge_starts[node];
       for (size_t i = 0; i < MAX_REFERENCES && objects[node].references[i] != 0; i++)
-        assert_int_equal(heap->nodes[heap->edges[edge++]].address, objects[node].references[i]);
+        assert_int_equal(heap->addresses[heap->edges[edge++]], objects[node].references[i]);
       assert_int_equal(edge, heap->edge_starts[node + 1]);
     }
     ds_heap_free(heap);
