@@ -20,7 +20,7 @@ typedef struct ds_heap_options {
   bool counts_only;
   const char *path; /* If not NULL, the snapshot is also written there: see ds_output_open(). */
 
-  /* The rest is for ds_heap_collect() alone. The target holds the whole walk in its buffer, and
+  /* The rest is for ds_heap_collect() alone. The target may hold the whole walk in its buffer, and
    * drops what does not fit. The default is half of the memory that it has left, up to 4,095, or
    * 1,024 where that cannot be known. */
   uint32_t buffer_mb;

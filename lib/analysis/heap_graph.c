@@ -1,6 +1,8 @@
 /* Turns a finished walk, in which everything goes by address, into a graph of numbered nodes. */
 #include "lib/analysis/heap_walk.h"
 
+#include "lib/os/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -181,6 +183,7 @@ static ds_status resolve_edges(ds__heap_walk *walk, address_index *index,
   uint32_t *edges = heap->edges = calloc(targets + links->count + 1, sizeof *edges);
   if (!edges)
     return ds__no_memory(error);
+  ds__os_prefer_large_pages(edges);
   uint32_t kept = 0;
   size_t target = 0;
   size_t link = 0;

@@ -1,5 +1,6 @@
 #include "lib/analysis/heap_walk.h"
 
+#include "lib/os/pages.h"
 #include "protocol/base/cursor.h"
 
 #include <inttypes.h>
@@ -124,6 +125,15 @@ static ds_status complete_classes(ds__heap_walk *walk, ds_error *error) {
 
 /* Objects and references ----------------------------------------------------------------------- */
 
+/* Faulting in small pages takes as long as all else that is done with a walk. */
+static void *grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
+  if (wanted <= *capacity)
+    return items;
+  void *grown = ds__grow(items, capacity, wanted, item_size);
+  ds__os_prefer_large_pages(grown);
+  return grown;
+}
+
 ds_status ds__heap_walk_reserve(ds__heap_walk *walk, size_t more, ds_error *error) {
   ds_heap *heap = walk->heap;
   if (more > DS__HEAP_MAX_NODES - heap->node_count)
@@ -131,11 +141,11 @@ ds_status ds__heap_walk_reserve(ds__heap_walk *walk, size_t more, ds_error *erro
                     "a graph holds at most %d objects; only counts by type go further",
                     DS__HEAP_MAX_NODES);
   size_t wanted = heap->node_count + more + 1;
-  ds__heap_node *nodes = ds__grow(heap->nodes, &walk->node_capacity, wanted, sizeof *nodes);
+  ds__heap_node *nodes = grow(heap->nodes, &walk->node_capacity, wanted, sizeof *nodes);
   heap->nodes = nodes ? nodes : heap->nodes;
-  uint32_t *starts = ds__grow(heap->edge_starts, &walk->start_capacity, wanted, sizeof *starts);
+  uint32_t *starts = grow(heap->edge_starts, &walk->start_capacity, wanted, sizeof *starts);
   heap->edge_starts = starts ? starts : heap->edge_starts;
-  uint64_t *addresses = ds__grow(heap->addresses, &walk->address_capacity, wanted, 8);
+  uint64_t *addresses = grow(heap->addresses, &walk->address_capacity, wanted, 8);
   heap->addresses = addresses ? addresses : heap->addresses;
   return nodes && starts && addresses ? DS_OK : ds__no_memory(error);
 }
@@ -198,7 +208,7 @@ static ds_status add_edges(ds__heap_walk *walk, const ds_event *event, ds_error 
   size_t count = values && !walk->edges_missing ? size / stride : 0;
   if (count != 0 && !walk->heap->counts_only) {
     size_t known = (size_t)walk->target_count;
-    uint64_t *targets = ds__grow(walk->targets, &walk->target_capacity, known + count, 8);
+    uint64_t *targets = grow(walk->targets, &walk->target_capacity, known + count, 8);
     if (!targets)
       return ds__no_memory(error);
     walk->targets = targets;
@@ -330,6 +340,13 @@ ds_flow ds__heap_walk_add(void *user, const ds_event *event) {
   else if (walk->stage == DS__WALK_RUNNING)
     add_walk_event(walk, event, &walk->failure);
   return ds__heap_walk_add_names(walk, event);
+}
+
+bool ds__heap_walk_has_names(const ds__heap_walk *walk) {
+  for (uint32_t class = 0; class < walk->heap->class_count; class ++)
+    if (walk->heap->classes[class].name == DS__NO_ID)
+      return false;
+  return true;
 }
 
 ds_status ds__heap_walk_build(ds__heap_walk *walk, ds_error *error) {

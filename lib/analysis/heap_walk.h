@@ -80,6 +80,9 @@ ds_flow ds__heap_walk_add(void *user, const ds_event *event);
 /* The same, for a stream that has the walk's types and modules but not its objects. */
 ds_flow ds__heap_walk_add_names(ds__heap_walk *walk, const ds_event *event);
 
+/* Whether every type that has been seen has its name. */
+bool ds__heap_walk_has_names(const ds__heap_walk *walk);
+
 /* Completes the heap but for its `gaps`. Finishing does so too; once the walk is over and the names
  * are in, it may be done sooner. Errors: DS_ERROR_LIMIT. */
 ds_status ds__heap_walk_build(ds__heap_walk *walk, ds_error *error);

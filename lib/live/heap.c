@@ -1,9 +1,11 @@
-/* Takes a heap snapshot, in two sessions.
+/* Takes a heap snapshot, in two sessions. The runtime names each type once, and forgets that it did
+ * only when its provider is set anew with no type events on. The prelude does that. Starting the
+ * trigger sets off the walk.
  *
- * The `carrier` gets the objects, and the `trigger`, whose start sets off the walk, gets the names.
- * A session streams only once it has started, so the carrier is what lets the walk leave the target
- * as it is made. Having no type events, it also makes the runtime forget which types it has named.
- * The trigger stops first: before .NET 10 any other stop would set off a second walk.
+ * One of the two is the carrier, which gets the objects and the modules, and is stopped first. A
+ * session streams only once it has started, so with the prelude as carrier the walk leaves the
+ * target as it is made. Before .NET 10 a stop sets off another walk, which would land there too, so
+ * the trigger carries.
  *
  * Each stop takes the runtime up to 100 ms, in which the graph is linked and written. */
 #include "lib/live/heap.h"
@@ -17,13 +19,14 @@
 #include <dsclient/session.h>
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
-  /* Both have collections. The one adds the heap's objects; the other types, their names, and a
-   * forced collection. */
-  CARRIER_KEYWORDS = 0x100001,
-  TRIGGER_KEYWORDS = 0x1880001,
+  COLLECTION_KEYWORD = 0x1,
+  OBJECT_KEYWORD = 0x100000,
+  TRIGGER_KEYWORDS = 0x1880000, /* Types, their names, and a forced collection. */
   MODULE_RUNDOWN = 0x108,
+  FIRST_TO_WALK_ONCE = 10,
   WALK_TIMEOUT_MS = 10 * 60 * 1000,
   /* The end of a walk is lost when the buffer is full, so silence ends one too. */
   SILENCE_MS = 1000,
@@ -51,12 +54,13 @@ typedef struct snapshot {
 
   ds_op *greeting;
   ds_info *info;
-  part carrier;
+  part prelude;
   part trigger;
+  part *carrier;
   uint32_t buffer_mb;
   unsigned attempts;
   bool types_seen;
-  bool named; /* The trigger has ended well, with all the names. */
+  bool collection_seen;
   bool cancelled;
   uint64_t objects_seen;
   uint64_t seen_at_ms; /* In the trigger's own time. */
@@ -117,7 +121,7 @@ static void explain(const snapshot *self, ds_error *failure) {
 static void conclude(snapshot *self) {
   ds_error *outcome = &self->op.outcome;
   ds_heap *heap = NULL;
-  uint64_t lost = self->carrier.stats.lost + self->trigger.stats.lost;
+  uint64_t lost = self->prelude.stats.lost + self->trigger.stats.lost;
   if (ds__heap_walk_finish(&self->walk, outcome->status, lost, &heap, outcome) == DS_OK) {
     *outcome = (ds_error){0};
     ds__heap_walk_free(&self->walk);
@@ -126,12 +130,16 @@ static void conclude(snapshot *self) {
   explain(self, outcome);
 }
 
-/* Keeps the first failure of a step, and ends after the last step. */
-static void note_end(snapshot *self, const ds_error *outcome) {
+/* Keeps the first failure of a step, stops the other session, and ends after the last. */
+static void note_end(void *user, const ds_error *outcome) {
+  snapshot *self = user;
   if (self->op.outcome.status == DS_OK)
     self->op.outcome = *outcome;
-  if (self->carrier.op || self->trigger.op)
+  if (self->prelude.op || self->trigger.op) {
+    ds_op_stop(self->prelude.op ? self->prelude.op : self->trigger.op);
+    ds__op_wake_in(&self->op, 0);
     return;
+  }
   if (self->cancelled)
     ds__error_set(&self->op.outcome, DS_ERROR_CANCELLED, "cancelled");
   else if (self->attempts > 0)
@@ -145,24 +153,42 @@ static void work_while_stopping(ds_op *op) {
   ds__heap_walk *walk = &self->walk;
   if (self->cancelled || walk->stage != DS__WALK_OVER)
     return;
-  if (!self->named)
+  if (self->carrier->op && self->carrier == &self->trigger)
     ds__heap_walk_link(walk, &walk->failure);
-  else if (ds__heap_walk_build(walk, &walk->failure) == DS_OK && self->file.output)
+  else if (self->carrier->stats.complete && ds__heap_walk_has_names(walk) &&
+           ds__heap_walk_build(walk, &walk->failure) == DS_OK && self->file.output)
     ds__gcdump_begin(&self->file, walk->heap, &walk->failure);
 }
 
-static ds_status start_part(snapshot *self, part *which, uint64_t keywords,
-                            ds_session_options options, ds_call call, ds_error *error) {
+static ds_flow on_carrier_event(void *user, const ds_event *event) {
+  snapshot *self = user;
+  ds__walk_stage before = self->walk.stage;
+  ds_flow flow = ds__heap_walk_add(&self->walk, event);
+  if (flow != DS_CONTINUE || self->walk.stage != DS__WALK_OVER || before == DS__WALK_OVER)
+    return flow;
+  ds__op_wake_in(&self->op, 0);
+  return DS_STOP;
+}
+
+static ds_status start_part(snapshot *self, part *which, ds_session_options options, ds_call call,
+                            ds_error *error) {
+  bool carries = which == self->carrier;
+  bool triggers = which == &self->trigger;
+  uint64_t keywords =
+      COLLECTION_KEYWORD | (carries ? OBJECT_KEYWORD : 0) | (triggers ? TRIGGER_KEYWORDS : 0);
   ds_providers *providers;
   ds_status status = ds_providers_new(&providers, error);
   if (status == DS_OK)
-    status = ds_providers_add(providers, DS_RUNTIME_PROVIDER, keywords, DS_LEVEL_VERBOSE, error);
+    status = ds_providers_add(providers, DS_RUNTIME_PROVIDER, keywords,
+                              carries || triggers ? DS_LEVEL_VERBOSE : DS_LEVEL_CRITICAL, error);
   if (status == DS_OK) {
-    if (options.rundown != DS_RUNDOWN_OFF)
-      providers->rundown_keywords = MODULE_RUNDOWN;
+    providers->rundown_keywords = MODULE_RUNDOWN;
     options.size = sizeof options;
     options.buffer_mb = self->buffer_mb;
     options.provider_set = providers;
+    options.rundown = carries ? DS_RUNDOWN_DEFAULT : DS_RUNDOWN_OFF;
+    options.file_order = !carries;
+    options.on_event = carries ? on_carrier_event : options.on_event;
     options.user = call.user = self;
     call.size = sizeof call;
     call.op = &which->op;
@@ -175,11 +201,13 @@ static ds_status start_part(snapshot *self, part *which, uint64_t keywords,
 
 /* The trigger ---------------------------------------------------------------------------------- */
 
+/* Here the end of the walk shows at once. Stopping the carrier then spares its last pause. */
 static ds_flow on_trigger_event(void *user, const ds_event *event) {
   snapshot *self = user;
   self->types_seen |= event->kind->known == DS_EVENT_TYPE_BULK_TYPE;
-  if (self->types_seen && event->kind->known == DS_EVENT_GC_STOP)
-    return DS_STOP;
+  self->collection_seen |= event->kind->known == DS_EVENT_GC_STOP;
+  if (self->types_seen && self->collection_seen)
+    ds_op_stop(self->carrier->op);
   return ds__heap_walk_add_names(&self->walk, event);
 }
 
@@ -189,8 +217,6 @@ static void on_trigger_progress(void *user, const ds_session_stats *stats) {
     self->objects_seen = self->walk.objects;
     self->seen_at_ms = stats->elapsed_ms;
   }
-  if (self->walk.stage == DS__WALK_OVER && stats->elapsed_ms > 0)
-    ds_op_stop(self->trigger.op);
   if (stats->elapsed_ms - self->seen_at_ms >= (self->objects_seen != 0 ? SILENCE_MS : PATIENCE_MS))
     ds_op_stop(self->trigger.op);
 }
@@ -201,14 +227,10 @@ static void on_trigger_done(void *user, const ds_error *outcome) {
   snapshot *self = user;
   /* A runtime that was still starting ignored the request, and has had time to start since. */
   bool ignored = outcome->status == DS_OK && !self->types_seen && self->walk.objects == 0 &&
-                 self->trigger.stats.lost == 0;
-  if (ignored && self->attempts == 1 && self->carrier.op && !self->cancelled &&
-      !self->trigger.stats.target_ended && start_trigger(self, NULL) == DS_OK)
-    return;
-  self->named = outcome->status == DS_OK;
-  ds_op_stop(self->carrier.op);
-  ds__op_wake_in(&self->op, 0);
-  note_end(self, outcome);
+                 self->trigger.stats.lost == 0 && !self->trigger.stats.target_ended;
+  if (!ignored || self->attempts > 1 || !self->prelude.op || self->cancelled ||
+      start_trigger(self, NULL) != DS_OK)
+    note_end(self, outcome);
 }
 
 /* The runtime answers the request for this session only once it has walked the heap. */
@@ -218,69 +240,48 @@ static ds_status start_trigger(snapshot *self, ds_error *error) {
   if (call.timeout_ms == 0 && self->client->timeout_ms == 0)
     call.timeout_ms = WALK_TIMEOUT_MS;
   self->attempts++;
-  return start_part(self, &self->trigger, TRIGGER_KEYWORDS, options, call, error);
+  return start_part(self, &self->trigger, options, call, error);
 }
 
-/* The carrier ---------------------------------------------------------------------------------- */
-
-static ds_flow on_carrier_event(void *user, const ds_event *event) {
-  snapshot *self = user;
-  ds__walk_stage before = self->walk.stage;
-  ds_flow flow = ds__heap_walk_add(&self->walk, event);
-  if (self->walk.stage == DS__WALK_OVER && before != DS__WALK_OVER)
-    ds__op_wake_in(&self->op, 0);
-  return flow;
-}
+/* The prelude ---------------------------------------------------------------------------------- */
 
 /* The first bytes show that the runtime is running, and not suspended at start-up. */
-static ds_flow on_carrier_bytes(void *user, const uint8_t *data, size_t size) {
+static ds_flow on_prelude_bytes(void *user, const uint8_t *data, size_t size) {
   snapshot *self = user;
   (void)data;
   (void)size;
   if (self->attempts > 0)
     return DS_CONTINUE;
-  return !self->cancelled && start_trigger(self, &self->op.outcome) == DS_OK ? DS_CONTINUE
-                                                                             : DS_STOP;
+  bool started = !self->cancelled && start_trigger(self, &self->op.outcome) == DS_OK;
+  return started ? DS_CONTINUE : DS_STOP;
 }
 
-static void on_carrier_progress(void *user, const ds_session_stats *stats) {
+static void on_prelude_progress(void *user, const ds_session_stats *stats) {
   snapshot *self = user;
   if (self->attempts == 0 && stats->elapsed_ms >= PATIENCE_MS)
-    ds_op_stop(self->carrier.op);
+    ds_op_stop(self->prelude.op);
 }
 
-static void on_carrier_done(void *user, const ds_error *outcome) {
-  snapshot *self = user;
-  ds_op_stop(self->trigger.op);
-  note_end(self, outcome);
-}
-
-static ds_status start_carrier(snapshot *self, ds_error *error) {
-  ds_session_options options = {.rundown = DS_RUNDOWN_OFF,
-                                .on_bytes = on_carrier_bytes,
-                                .on_event = on_carrier_event,
-                                .on_progress = on_carrier_progress};
-  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = on_carrier_done};
+static ds_status start_prelude(snapshot *self, ds_error *error) {
+  ds_session_options options = {.on_bytes = on_prelude_bytes, .on_progress = on_prelude_progress};
+  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = note_end};
   self->buffer_mb = choose_buffer(self);
-  return start_part(self, &self->carrier, CARRIER_KEYWORDS, options, call, error);
+  return start_part(self, &self->prelude, options, call, error);
 }
 
 /* The operation -------------------------------------------------------------------------------- */
 
+/* Asking first gives the version and, for an address, the process whose memory sizes the buffer. */
 static void on_greeted(void *user, const ds_error *outcome) {
   snapshot *self = user;
+  const char *version = self->info ? self->info->runtime_version : NULL;
+  bool walks_once = version && strtol(version, NULL, 10) >= FIRST_TO_WALK_ONCE;
+  self->carrier = walks_once ? &self->prelude : &self->trigger;
   ds_error failure = *outcome;
   bool reached = failure.status == DS_OK || failure.status == DS_ERROR_OLD_RUNTIME ||
                  failure.status == DS_ERROR_UNSAFE;
-  if (!reached || self->cancelled || start_carrier(self, &failure) != DS_OK)
+  if (!reached || self->cancelled || start_prelude(self, &failure) != DS_OK)
     note_end(self, &failure);
-}
-
-/* The buffer follows the target's memory, and an address tells whose only once it has answered. */
-static ds_status begin(snapshot *self, ds_error *error) {
-  ds_call call = {sizeof call, self->op.call.timeout_ms, on_greeted, self, &self->greeting};
-  return self->client->process.pid != 0 ? start_carrier(self, error)
-                                        : ds_get_info(self->client, &self->info, &call, error);
 }
 
 static void cancel(ds_op *op) {
@@ -288,7 +289,7 @@ static void cancel(ds_op *op) {
   self->cancelled = true;
   ds_op_cancel(self->greeting);
   ds_op_cancel(self->trigger.op);
-  ds_op_cancel(self->carrier.op);
+  ds_op_cancel(self->prelude.op);
 }
 
 static void dispose(ds_op *op) {
@@ -323,8 +324,9 @@ ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_
   self->options = settings;
   self->file.output = output;
   self->result = heap;
+  ds_call greeting = {sizeof greeting, op->call.timeout_ms, on_greeted, self, &self->greeting};
   if (ds__heap_walk_init(&self->walk, settings.counts_only, &op->outcome) != DS_OK ||
-      begin(self, &op->outcome) != DS_OK)
+      ds_get_info(client, &self->info, &greeting, &op->outcome) != DS_OK)
     ds__op_finish(op);
   return ds__op_run(op, error);
 }

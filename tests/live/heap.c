@@ -39,7 +39,11 @@ static void assert_known_heap(const char *report) {
 
 TEST(counts_and_paths_are_true) {
   child *target = start_target("Heap", "", "12345");
+  long collections = strtol(ask(target, "collections 2"), NULL, 10);
   const char *file = collect(target, "heap.gcdump");
+  /* Older runtimes collect again at the stop. */
+  assert_int_equal(strtol(ask(target, "collections 2"), NULL, 10),
+                   collections + (runtime_major >= 10 ? 1 : 2));
   const char *report = report_of(file);
   assert_known_heap(report);
   assert_contains(jq(report, ".types[] | select(.name == \"TreeNode\").module"), "Heap.dll");
