@@ -29,4 +29,5 @@ capped 256 90 live_limits
 capped 256 30 live_commands 'a_huge_command_line*'
 capped 256 60 live_counters 'limits_*'
 capped 256 30 live_listener 'the_socket_is_private*'
+capped 256 60 live_agent 'idle_connections*'
 capped 3072 90 soak_limits

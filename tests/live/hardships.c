@@ -22,15 +22,14 @@ static ds_status trace(ds_session_options options, ds_session_stats *stats, ds_o
 }
 
 TEST(info_traces_and_counters_reach_into_namespaces) {
-  static const char *const cases[][2] = {{"-mpn --mount-proc", "unset TMPDIR"},
-                                         {"-m", "unset TMPDIR"},
-                                         {"-m", "mkdir /tmp/own && export TMPDIR=/tmp/own"}};
-  if (geteuid() != 0 || run("unshare -mpnf --mount-proc true").exit_code != 0 ||
-      strncmp(BUILD_DIR, "/tmp/", 5) == 0)
-    skip_for_lack_of("root with namespaces, and a build outside /tmp");
-  for (size_t i = 0; i < DS__COUNT(cases); i++) {
-    child *outer = spawn("exec unshare -f %s sh -c \"mount -t tmpfs none /tmp && %s && exec %s\"",
-                         cases[i][0], cases[i][1], target_command("Counters"));
+  static const char *const namespaces[] = {"-mpn --mount-proc", "-m"};
+  if (geteuid() != 0 || run("unshare -mpnf --mount-proc true").exit_code != 0)
+    skip_for_lack_of("root with namespaces");
+  for (size_t i = 0; i < DS__COUNT(namespaces); i++) {
+    child *outer =
+        spawn("exec unshare -f %s sh -c \"mount -t tmpfs none $TMPDIR && mkdir $TMPDIR/own "
+              "&& TMPDIR=$TMPDIR/own exec %s\"",
+              namespaces[i], target_command("Counters"));
     assert_contains(read_line(outer), "ready");
     long pid = strtol(run("cat /proc/%d/task/*/children", outer->pid).out, NULL, 10);
     assert_string_equal(jq(run(DSCTL " info -p %ld --json", pid).out, ".pid"),
@@ -88,13 +87,6 @@ TEST(no_analysis_hangs_on_a_frozen_target) {
   assert_string_equal(run("ls -A %s", directory).out, "");
 }
 
-static ds_flow ignore_bytes(void *user, const uint8_t *data, size_t size) {
-  (void)user;
-  (void)data;
-  (void)size;
-  return DS_CONTINUE;
-}
-
 /* The events are many times what a socket holds. */
 static void fill_the_socket_then_stop(void *user, const ds_session_stats *stats) {
   static bool filled;
@@ -112,7 +104,7 @@ TEST(a_callback_stops_a_paused_session_whose_socket_is_full) {
   ds_session_stats stats;
   target = start_target("Subject", "", "");
   assert_ok(trace((ds_session_options){.providers = "Subject::5",
-                                       .on_bytes = ignore_bytes,
+                                       .on_bytes = discard_bytes,
                                        .on_progress = fill_the_socket_then_stop},
                   &stats, &op));
   assert_true(stats.has_rundown && stats.events > 200000 && stats.lost == 0);
@@ -129,7 +121,7 @@ TEST(a_provider_that_does_not_exist_starts_and_stops) {
   ds_session_stats stats;
   target = start_target("Subject", "", "");
   assert_ok(trace((ds_session_options){.providers = "None",
-                                       .on_bytes = ignore_bytes,
+                                       .on_bytes = discard_bytes,
                                        .on_progress = stop_at_once},
                   &stats, &op));
   assert_true(stats.complete);

@@ -41,6 +41,7 @@ TEST(flags_past_a_limit_are_refused_with_it) {
   target = start_target("Subject", "", "");
   for (size_t i = 0; i < DS__COUNT(cases); i++)
     assert_refused(text("%s -p %d", cases[i][0], target->pid), cases[i][1]);
+  assert_refused("info --dport /$(printf %01022d),connect", "1022 bytes");
   assert_refused("router server-server --runtime-timeout 50d", "49d");
   assert_exit(run(DSCTL " env set A=$(printf %%032000d) --timeout 49d -p %d", target->pid), 0);
   assert_int_equal(strlen(ask(target, "getenv A")), 32000);
@@ -48,13 +49,6 @@ TEST(flags_past_a_limit_are_refused_with_it) {
                         "-o /dev/null",
                   target->pid),
               0);
-}
-
-static ds_flow ignore_bytes(void *user, const uint8_t *data, size_t size) {
-  (void)user;
-  (void)data;
-  (void)size;
-  return DS_CONTINUE;
 }
 
 static void count_failure(void *user, const ds_error *ending) {
@@ -71,7 +65,7 @@ TEST(a_runtime_takes_64_sessions_and_a_watch_100_triggers) {
   ds_session_options options = {.size = sizeof options,
                                 .providers = "Subject",
                                 .rundown = DS_RUNDOWN_OFF,
-                                .on_bytes = ignore_bytes};
+                                .on_bytes = discard_bytes};
   int failures = 0;
   for (int i = 0; i < 65; i++)
     assert_ok(ds_trace(client, &options, NULL,
@@ -160,7 +154,7 @@ static void stop_peer(void) {
 TEST(each_version_of_a_command_is_tried_once_and_no_option_is_dropped) {
   ds_info *info;
   ds_session_options lossless = {
-      .size = sizeof lossless, .lossless = true, .on_bytes = ignore_bytes};
+      .size = sizeof lossless, .lossless = true, .on_bytes = discard_bytes};
   start_peer(NULL);
   assert_status(ds_get_info(peer.client, &info, NULL, &last_error), DS_ERROR_OLD_RUNTIME);
   assert_status(ds_trace(peer.client, &lossless, NULL, NULL, &last_error), DS_ERROR_OLD_RUNTIME);

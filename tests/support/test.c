@@ -97,3 +97,10 @@ ds_flow collect_bytes(void *user, const uint8_t *data, size_t size) {
   ds__put(user, data, size);
   return DS_CONTINUE;
 }
+
+ds_flow discard_bytes(void *user, const uint8_t *data, size_t size) {
+  (void)user;
+  (void)data;
+  (void)size;
+  return DS_CONTINUE;
+}

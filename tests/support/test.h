@@ -62,4 +62,7 @@ bool file_exists(const char *path);
 /* A ds_bytes_cb that appends to the ds__buffer in `user`. */
 ds_flow collect_bytes(void *user, const uint8_t *data, size_t size);
 
+/* A ds_bytes_cb that keeps nothing. */
+ds_flow discard_bytes(void *user, const uint8_t *data, size_t size);
+
 #endif

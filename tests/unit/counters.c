@@ -196,13 +196,6 @@ static void publish(uint32_t id, const char *name, const char *tags, const char 
   emit(id, &payload);
 }
 
-static ds_flow discard(void *user, const uint8_t *data, size_t size) {
-  (void)user;
-  (void)data;
-  (void)size;
-  return DS_CONTINUE;
-}
-
 static ds_flow on_update(void *user, const ds_counters *counters) {
   if (user)
     ds_counter_file_add(user, DS_COUNTER_FORMAT_CSV, counters, NULL);
@@ -321,7 +314,7 @@ static ds_status read_and_export(void *user) {
   (void)user;
   ds__counter_reader reader = {0};
   ds_output *output;
-  ds_status status = ds_output_new(discard, NULL, NULL, &output, &last_error);
+  ds_status status = ds_output_new(discard_bytes, NULL, NULL, &output, &last_error);
   if (status == DS_OK)
     status = read_stream(&reader, output);
   if (status == DS_OK)

@@ -144,6 +144,22 @@ TEST(a_walk_that_claims_too_many_references_is_refused) {
   assert_contains(last_error.message, "2147483647 references");
 }
 
+TEST(a_gcdump_of_an_older_or_newer_version_is_refused) {
+  enum {
+    VERSION_AT = 27,
+    OLDEST_READER_AT = 31
+  };
+  for (int newer = 0; newer <= 1; newer++) {
+    size_t size;
+    ds_heap *heap;
+    char *bytes = read_file(SOURCE_DIR "/tests/fuzz/seeds/gcdump/whole.gcdump", &size);
+    bytes[VERSION_AT] = bytes[OLDEST_READER_AT] = newer ? 11 : 8;
+    write_file(scratch("other"), bytes, size);
+    assert_status(ds_heap_read(scratch("other"), NULL, &heap, &last_error), DS_ERROR_FORMAT);
+    assert_contains(last_error.message, "version 9 or 10");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_provider_takes_1000_arguments_and_the_ids_of_one_request),
@@ -152,6 +168,7 @@ int main(void) {
       cmocka_unit_test(a_long_method_is_named_for_8_mib_and_a_thin_box_is_not_drawn),
       cmocka_unit_test(past_two_million_stacks_a_new_one_keeps_its_leaf),
       cmocka_unit_test(six_small_fields_are_tried_as_widened_enums),
+      cmocka_unit_test(a_gcdump_of_an_older_or_newer_version_is_refused),
       cmocka_unit_test(a_graph_refuses_one_more_object_or_type),
       cmocka_unit_test(a_walk_that_claims_too_many_references_is_refused),
   };
