@@ -71,9 +71,10 @@ DS_API const char *ds_listener_address(const ds_listener *listener);
 /* The listener's loop. Lent: do not free it. */
 DS_API ds_loop *ds_listener_loop(const ds_listener *listener);
 
-/* Cancels the listener's operations, resumes its runtimes and removes its socket. That takes at
- * most 2 s, for which it turns the loop if a blocking call could; otherwise it ends as the loop
- * turns. Neither callback runs again. Its clients still need freeing, and their operations give
+/* Cancels the listener's operations, resumes its runtimes and removes its socket. The stop of a
+ * session that a runtime has yet to take goes to its default port. That takes at most 2 s, for
+ * which it turns the loop if a blocking call could; otherwise it ends as the loop turns. Neither
+ * callback runs again. Its clients still need freeing, and their operations give
  * DS_ERROR_UNREACHABLE. */
 DS_API void ds_listener_free(ds_listener *listener);
 

@@ -179,16 +179,25 @@ static void leave(ds_client *client, ds__conn *conn, ds__buffer *request) {
 static const ds__transport arrived = {take_parked, release, leave};
 static const ds__transport departed = {report_end, release};
 
-/* A request that has no answer yet goes to the default port instead. */
-static void hang_up_on(ds__runtime *runtime, ds__caller **list) {
-  for (ds__caller *caller; (caller = *list); drop(list, caller))
-    if (caller->request.size > 0 && !runtime->ended)
-      ds__process_post(runtime->listener->clock.loop, &runtime->process, &caller->request);
+static void divert(ds__runtime *runtime, ds__caller **list) {
+  uv_loop_t *loop = runtime->listener->clock.loop;
+  for (ds__caller *caller = *list, *next; caller; caller = next) {
+    next = caller->next;
+    if (caller->request.size > 0 && ds__process_post(loop, &runtime->process, &caller->request))
+      drop(list, caller);
+  }
+}
+
+void ds__runtime_divert(ds__runtime *runtime) {
+  divert(runtime, &runtime->callers);
+  divert(runtime, &runtime->left);
 }
 
 static void hang_up(ds__runtime *runtime) {
-  hang_up_on(runtime, &runtime->callers);
-  hang_up_on(runtime, &runtime->left);
+  while (runtime->callers)
+    drop(&runtime->callers, runtime->callers);
+  while (runtime->left)
+    drop(&runtime->left, runtime->left);
 }
 
 static void end(ds__runtime *runtime) {
@@ -219,6 +228,7 @@ void ds__runtime_check(ds__runtime *runtime) {
 }
 
 void ds__runtime_free(ds__runtime *runtime) {
+  ds__runtime_divert(runtime);
   hang_up(runtime);
   ds_client *client = runtime->client;
   if (client) {

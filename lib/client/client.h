@@ -62,8 +62,8 @@ typedef struct ds__target_name {
 /* "process 42", or "the runtime at ADDRESS", for messages. */
 ds__target_name ds__client_describe(const ds_client *client);
 
-/* Puts a request in at the process's default port, if it has one, and waits for nothing. */
-void ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request);
+/* Puts a request in at the process's default port, and waits for nothing. False if it cannot. */
+bool ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request);
 
 /* Starts the first queued request if it can. */
 void ds__client_pump(ds_client *client);

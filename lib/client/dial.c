@@ -91,22 +91,23 @@ static ds_status dial(ds_client *client, ds__conn **conn, ds_error *error) {
 }
 
 /* A runtime that listens carries out a request even if its sender has hung up. */
-static void post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
+static bool post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
   ds__conn *conn;
   if (ds__conn_dial(loop, process->address, &conn) != 0)
-    return;
-  if (process->pid == 0 || ds__conn_peer_pid(conn) == process->pid)
-    ds__conn_write(conn, request->data, request->size, NULL, NULL);
+    return false;
+  bool posted = (process->pid == 0 || ds__conn_peer_pid(conn) == process->pid) &&
+                ds__conn_write(conn, request->data, request->size, NULL, NULL) >= 0;
   ds__conn_close(conn);
+  return posted;
 }
 
-void ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
+bool ds__process_post(uv_loop_t *loop, const ds__os_process *process, const ds__buffer *request) {
   ds__os_process found;
   if (process->pid == 0 || ds__os_find_port(process->pid, &found, NULL) != DS_OK)
-    return;
-  if (!ds__process_ended(process))
-    post(loop, &found, request);
+    return false;
+  bool posted = !ds__process_ended(process) && post(loop, &found, request);
   free(found.address);
+  return posted;
 }
 
 static void leave(ds_client *client, ds__conn *conn, ds__buffer *request) {

@@ -9,6 +9,8 @@
 enum {
   ENDING_TICK_MS = 10,
   CLOSING_TICK_MS = 1,
+  /* Well before the close, which a host that is on its way out may not wait for. */
+  DIVERT_MS = 100,
   CLOSING_MS = 2000
 };
 
@@ -79,10 +81,19 @@ static uint64_t sweep(ds_listener *listener) {
   return delay_ms;
 }
 
+static void divert_if_due(ds_listener *listener) {
+  if (listener->divert_at == 0 || uv_now(listener->clock.loop) < listener->divert_at)
+    return;
+  listener->divert_at = 0;
+  for (ds__runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)
+    ds__runtime_divert(runtime);
+}
+
 static void on_tick(uv_timer_t *clock) {
   ds_listener *listener = clock->data;
   ds__listener_drop_silent(listener, false);
   uint64_t delay_ms = sweep(listener);
+  divert_if_due(listener);
   if (listener->closing && may_close(listener))
     close_now(listener);
   else if (listener->closing || listener->runtimes || listener->greeting)
@@ -226,7 +237,9 @@ static void say_farewell(ds_listener *listener) {
       ds_client_free(runtime->client);
     else if (runtime->client)
       ds__runtime_let_go(runtime);
-  listener->close_by = ds__loop_now(listener->loop) + CLOSING_MS;
+  uint64_t now = ds__loop_now(listener->loop);
+  listener->divert_at = now + DIVERT_MS;
+  listener->close_by = now + CLOSING_MS;
   if (listener->options.leave_suspended && may_close(listener)) {
     ds__acceptor_close(listener->acceptor);
     listener->acceptor = NULL;

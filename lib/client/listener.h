@@ -51,6 +51,7 @@ struct ds_listener {
   struct ds__accept *accepts;
 
   bool closing;
+  uint64_t divert_at; /* 0 unless that is still to do. */
   uint64_t close_by;
   unsigned closing_ticks;
   bool *closed;
@@ -80,6 +81,10 @@ void ds__runtime_let_go(ds__runtime *runtime);
 
 /* Whether a resume or a request is still under way. */
 bool ds__runtime_is_busy(const ds__runtime *runtime);
+
+/* Moves the requests that have been left to us and have no answer to its default port, if it can.
+ */
+void ds__runtime_divert(ds__runtime *runtime);
 
 /* The caller has unlinked it. */
 void ds__runtime_free(ds__runtime *runtime);

@@ -162,7 +162,7 @@ static void pass_deadline(ds__session *self) {
   bool gone = ds__client_target_gone(self->task.client);
   bool may_hold_more = !self->reading || self->sink.bytes != self->bytes_at_deadline;
   self->bytes_at_deadline = self->reading ? self->sink.bytes : DS__NEVER;
-  uint64_t grace_ms = ds__op_grace(&self->task.op);
+  uint64_t grace_ms = self->aborting ? 0 : ds__op_grace(&self->task.op);
   if (grace_ms != 0) {
     self->deadline = ds__session_now(self) + grace_ms;
     self->last_deadline =

@@ -376,6 +376,24 @@ TEST(dsctl_listens_and_resumes_unless_told_not_to) {
   assert_contains(result.err, "no runtime dialled");
 }
 
+TEST(dsctl_that_is_told_to_leave_at_once_still_stops_a_frozen_runtimes_session) {
+  const char *path = scratch("frozen.nettrace");
+  child *tool = spawn("exec " DSCTL " trace collect --providers Nobody -o %s --diagnostic-port %s",
+                      path, PORT);
+  child *target = start_dialling(PORT);
+  await_ready(target);
+  wait_until(read_file(path, NULL)[0] != '\0');
+  /* Time for the session to write what it has, as a failed write would end it too. */
+  sleep_ms(300);
+  freeze(target->pid);
+  kill(tool->pid, SIGTERM);
+  sleep_ms(100);
+  kill(tool->pid, SIGINT);
+  assert_int_not_equal(wait_for_exit(tool), 0);
+  kill(target->pid, SIGCONT);
+  wait_until(count_sockets(target->pid) == 1);
+}
+
 TEST(dsctl_resumes_the_children_of_a_runtime_that_dials) {
   child *tool = spawn("exec " DSCTL " trace collect --providers Family -o %s --diagnostic-port %s",
                       scratch("a.nettrace"), PORT);
@@ -407,6 +425,7 @@ int main(void) {
       cmocka_unit_test(a_client_outlives_its_listener),
       cmocka_unit_test(any_allocation_may_fail),
       cmocka_unit_test(dsctl_listens_and_resumes_unless_told_not_to),
+      cmocka_unit_test(dsctl_that_is_told_to_leave_at_once_still_stops_a_frozen_runtimes_session),
       cmocka_unit_test(dsctl_resumes_the_children_of_a_runtime_that_dials),
       cmocka_unit_test(dsctl_lifts_the_default_ports_suspension)};
   return run_on_runtimes(on_each, 5, NEWEST) + run_on_runtimes(on_newest, NEWEST, NEWEST);
