@@ -228,8 +228,10 @@ TEST(a_frozen_target_delays_no_other_and_series_go_with_their_process) {
   freeze(never_answers->pid);
   child *freezes = start_own("Counters", "exec", "");
   child *stranger = start_target("Counters", "", "");
-  child *agent = start_agent("", "--counters Plant");
+  child *agent = start_agent("", "--counters Plant,System.Runtime");
   wait_until(strstr(scrape(), pressure_of(freezes)));
+  /* Until its Meters' first collection, no way of ending their session is sure to spare it. */
+  wait_until(runtime_major < 9 || strstr(scrape(), text("pid=\"%d\",meter=", freezes->pid)));
   freeze(freezes->pid);
   child *healthy = start_own("Counters", "exec", "");
   wait_until(strstr(scrape(), pressure_of(healthy)));
