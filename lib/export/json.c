@@ -2,6 +2,7 @@
 
 #include "lib/file/output.h"
 #include "protocol/base/number.h"
+#include "protocol/base/plain_text.h"
 #include "protocol/base/unicode.h"
 
 #include <math.h>
@@ -11,11 +12,6 @@ enum {
   LONGEST_ESCAPE = 8,
   RUN_SIZE = 1024
 };
-
-/* '<' is escaped so that no string can close a script element. */
-static bool is_plain(uint8_t byte) {
-  return byte >= 0x20 && byte < 0x7F && byte != '"' && byte != '\\' && byte != '<';
-}
 
 /* Writes one character that is not plain ASCII, and returns how many bytes of `text` it took. */
 static size_t write_special(ds_output *output, const char *text, size_t size) {
@@ -42,10 +38,7 @@ static void write_string(ds_output *output, const char *text, size_t size) {
   ds__output_byte(output, '"');
   while (size > 0) {
     size_t most = size < RUN_SIZE ? size : RUN_SIZE;
-    char *room = ds__output_room(output, most);
-    size_t taken = 0;
-    for (; taken < most && is_plain((uint8_t)text[taken]); taken++)
-      room[taken] = text[taken];
+    size_t taken = ds__copy_plain(ds__output_room(output, most), text, most, true);
     output->used += taken;
     if (taken < most)
       taken += write_special(output, text + taken, size - taken);

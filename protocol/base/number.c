@@ -57,49 +57,51 @@ bool ds__parse_double(ds__span text, double *value) {
   return digits > 0 && isfinite(*value);
 }
 
-/* Writes backwards from `end`, with at least `width` digits, and returns the start. */
-static char *digits_before(char *end, uint64_t value, unsigned width) {
-  char *at = end;
-  for (; value != 0 || (unsigned)(end - at) < width; value /= 10)
-    *--at = (char)('0' + value % 10);
-  return at;
-}
-
-static size_t copy_out(const char *start, size_t size, char *out) {
-  memcpy(out, start, size);
-  out[size] = '\0';
+/* Writes at least `width` digits, with no terminator, and returns how many. */
+static size_t write_digits(uint64_t value, size_t width, char *out) {
+  size_t size = 1;
+  for (uint64_t power = 1, most = value / 10; power <= most; power *= 10)
+    size++;
+  size = size < width ? width : size;
+  size_t left = size;
+  for (; left >= 2; left -= 2, value /= 100) {
+    unsigned pair = (unsigned)(value % 100);
+    out[left - 2] = (char)('0' + pair / 10);
+    out[left - 1] = (char)('0' + pair % 10);
+  }
+  if (left != 0)
+    out[0] = (char)('0' + value);
   return size;
 }
 
 size_t ds__format_uint(uint64_t value, char out[DS__NUMBER_SIZE]) {
-  char text[20];
-  char *end = text + sizeof text;
-  char *start = digits_before(end, value, 1);
-  return copy_out(start, (size_t)(end - start), out);
+  size_t size = write_digits(value, 1, out);
+  out[size] = '\0';
+  return size;
 }
 
 size_t ds__format_fixed(int64_t units, unsigned decimals, char out[DS__NUMBER_SIZE]) {
-  char text[24];
-  char *end = text + sizeof text;
-  if (decimals > 18)
-    decimals = 18;
-  char *start = digits_before(end, units < 0 ? 0 - (uint64_t)units : (uint64_t)units, decimals + 1);
+  uint64_t magnitude = units < 0 ? 0 - (uint64_t)units : (uint64_t)units;
+  size_t places = decimals < 18 ? decimals : 18;
+  for (; places > 0 && magnitude % 10 == 0; places--)
+    magnitude /= 10;
+  size_t size = 0;
   if (units < 0)
-    *--start = '-';
-  char *point = end - decimals;
-  while (end > point && end[-1] == '0')
-    end--;
-  size_t size = copy_out(start, (size_t)(point - start), out);
-  if (end == point)
-    return size;
-  out[size++] = '.';
-  return size + copy_out(point, (size_t)(end - point), out + size);
+    out[size++] = '-';
+  size += write_digits(magnitude, places + 1, out + size);
+  if (places > 0) {
+    for (size_t at = size++; at >= size - places; at--)
+      out[at] = out[at - 1];
+    out[size - places - 1] = '.';
+  }
+  out[size] = '\0';
+  return size;
 }
 
 size_t ds__format_double(double value, char out[DS__NUMBER_SIZE]) {
   if (!isfinite(value)) {
     const char *word = isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
-    return copy_out(word, strlen(word), out);
+    return (size_t)snprintf(out, DS__NUMBER_SIZE, "%s", word);
   }
   if (value > -1e15 && value < 1e15 && value == (double)(int64_t)value)
     return ds__format_fixed((int64_t)value, 0, out);

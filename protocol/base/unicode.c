@@ -1,6 +1,7 @@
 #include "protocol/base/unicode.h"
 
 #include "protocol/base/cursor.h"
+#include "protocol/base/plain_text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -120,9 +121,10 @@ bool ds__is_control(uint32_t code) {
 }
 
 size_t ds_text_escape(const char *text, char *buffer, size_t capacity) {
-  size_t needed = 0;
-  size_t written = 0;
-  for (size_t left = strlen(text); left > 0;) {
+  size_t left = strlen(text);
+  size_t written = left < capacity ? ds__copy_plain(buffer, text, left, false) : 0;
+  size_t needed = written;
+  for (text += written, left -= written; left > 0;) {
     uint32_t code;
     char escape[12];
     size_t length = ds__utf8_decode(text, left, &code);

@@ -3,7 +3,6 @@
 #include "tests/bench/bench.h"
 
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -21,13 +20,6 @@ static void measure_watching(void) {
   cost peer = measure(1, "%s %s", peer_tool("dotnet-counters"), flags);
   report(work, "CPU s", ours.cpu_seconds, peer.cpu_seconds, 20);
   report(work, "MiB", ours.peak_mib, peer.peak_mib, 10);
-}
-
-static double cpu_seconds_of(const child *process) {
-  clockid_t clock;
-  struct timespec used = {0};
-  assert_true(clock_getcpuclockid(process->pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
-  return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
 static long count_reporting(const char *url) {

@@ -103,13 +103,6 @@ static void compare(const workload *work, const char *path) {
          (double)ours.events / json.seconds / 1e6);
 }
 
-static bool is_chosen(const char *name, int argc, char **argv) {
-  for (int i = 2; i < argc; i++)
-    if (strcmp(argv[i], name) == 0)
-      return true;
-  return argc <= 2;
-}
-
 int main(int argc, char **argv) {
   if (argc == 3 && (strcmp(argv[1], "count") == 0 || strcmp(argv[1], "fields") == 0))
     return read_twice(argv[1][0] == 'c' ? count : read_fields, argv[2]);
@@ -121,7 +114,7 @@ int main(int argc, char **argv) {
       assert_exit(run(DSCTL " trace collect -o %s --providers %s --buffersize 2000 -- %s '%s'",
                       path, work->providers, target_command("Emitter"), work->command),
                   0);
-    if (is_chosen(work->name, argc, argv))
+    if (is_chosen(work->name, argc - 2, argv + 2))
       compare(work, path);
   }
   return goals_missed();

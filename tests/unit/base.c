@@ -4,8 +4,10 @@
 #include "protocol/base/guid.h"
 #include "protocol/base/intern.h"
 #include "protocol/base/number.h"
+#include "protocol/base/plain_text.h"
 #include "protocol/base/unicode.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 TEST(every_character_survives_utf16) {
@@ -46,6 +48,43 @@ TEST(escaping_leaves_nothing_for_a_terminal_to_act_on) {
   assert_string_equal(out, "\\x1b[2J\\n\\u009b\\xff\\u202e\\u202c\xC3\xA9");
   assert_int_equal(ds_text_escape("a\xC3\xA9z", out, 3), 4);
   assert_string_equal(out, "a");
+}
+
+TEST(plain_text_ends_at_any_other_byte_in_any_place) {
+  for (size_t size = 1; size <= 26; size++)
+    for (size_t place = 0; place < size; place++)
+      for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        char in[] = "The quick! brown ~ fox: #1";
+        char out[sizeof in];
+        in[place] = (char)byte;
+        bool printable = byte >= ' ' && byte <= '~';
+        assert_int_equal(ds__copy_plain(out, in, size, false), printable ? size : place);
+        size_t taken = ds__copy_plain(out, in, size, true);
+        assert_int_equal(taken, printable && !strchr("\"\\<", byte) ? size : place);
+        assert_memory_equal(out, in, taken);
+      }
+}
+
+TEST(integers_are_written_as_printf_writes_them) {
+  uint64_t seed = 2;
+  char out[DS__NUMBER_SIZE];
+  char expected[DS__NUMBER_SIZE];
+  for (uint64_t i = 0, power = 1; i < 20000; i++, power = i % 20 != 0 ? power * 10 : 1) {
+    uint64_t edges[] = {power - 1, power, UINT64_MAX};
+    uint64_t value = i < 60 ? edges[i / 20] : random_below(&seed, UINT64_MAX) >> i % 64;
+    int size = snprintf(expected, sizeof expected, "%" PRIu64, value);
+    assert_int_equal(ds__format_uint(value, out), size);
+    assert_string_equal(out, expected);
+
+    value >>= 1;
+    size = snprintf(expected, sizeof expected, "%s%" PRIu64 ".%03" PRIu64, value != 0 ? "-" : "",
+                    value / 1000, value % 1000);
+    while (expected[size - 1] == '0')
+      size--;
+    expected[size -= expected[size - 1] == '.'] = '\0';
+    assert_int_equal(ds__format_fixed(-(int64_t)value, 3, out), size);
+    assert_string_equal(out, expected);
+  }
 }
 
 TEST(doubles_read_back_exactly) {
@@ -146,6 +185,8 @@ int main(void) {
       cmocka_unit_test(every_character_survives_utf16),
       cmocka_unit_test(broken_text_becomes_replacement_characters),
       cmocka_unit_test(escaping_leaves_nothing_for_a_terminal_to_act_on),
+      cmocka_unit_test(plain_text_ends_at_any_other_byte_in_any_place),
+      cmocka_unit_test(integers_are_written_as_printf_writes_them),
       cmocka_unit_test(doubles_read_back_exactly),
       cmocka_unit_test(durations_are_read_as_people_type_them),
       cmocka_unit_test(guids_have_dotnets_byte_order),

@@ -4,13 +4,16 @@
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
+  MOST_GROWTH = 20,
   MOST_RUNS = 256,
   MOST_WORDS = 64
 };
 
+const char *measured_output;
 static int missed;
 
 static int compare_doubles(const void *left, const void *right) {
@@ -31,7 +34,8 @@ static cost run_once(char **words) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, scratch("measured"),
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO,
+                                   measured_output ? measured_output : scratch("measured"),
                                    O_WRONLY | O_CREAT | O_TRUNC, 0600);
   pid_t pid;
   int status = -1;
@@ -73,6 +77,20 @@ cost measure(int runs, const char *format, ...) {
   return (cost){median(seconds, count), median(cpu_seconds, count), median(peak_mib, count)};
 }
 
+double cpu_seconds_of(const child *process) {
+  clockid_t clock;
+  struct timespec used = {0};
+  assert_true(clock_getcpuclockid(process->pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
+  return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+const char *replaced(const char *command, const char *word, const char *with) {
+  const char *at = strstr(command, word);
+  return at ? text("%.*s%s%s", (int)(at - command), command, with,
+                   replaced(at + strlen(word), word, with))
+            : command;
+}
+
 void report(const char *work, const char *unit, double ours, double peer, double goal) {
   printf("%-52s %9.4g %9.4g %-9s %7.1fx", work, ours, peer, unit, peer / ours);
   if (goal > 0)
@@ -80,6 +98,39 @@ void report(const char *work, const char *unit, double ours, double peer, double
   printf("\n");
   fflush(stdout);
   missed += peer < ours * goal;
+}
+
+void report_headings(const char *const *headings, size_t count) {
+  printf("%-52s", "ms, ms of CPU, MiB");
+  for (size_t i = 0; i < count; i++)
+    printf(" |%23s", headings[i]);
+  printf("\n");
+}
+
+void report_costs(const char *work, const cost *costs, size_t count) {
+  printf("%-52s", work);
+  for (size_t i = 0; i < count; i++)
+    printf(" |%8.1f%8.1f%7.1f", costs[i].seconds * 1e3, costs[i].cpu_seconds * 1e3,
+           costs[i].peak_mib);
+  printf("\n");
+  fflush(stdout);
+}
+
+void check_growth(cost usual, cost tenfold) {
+  double cpu = tenfold.cpu_seconds / usual.cpu_seconds;
+  double memory = tenfold.peak_mib / usual.peak_mib;
+  if (cpu <= MOST_GROWTH && memory <= MOST_GROWTH)
+    return;
+  printf("  MISSED: ten times the job took %.0f times the CPU and %.0f times the memory\n", cpu,
+         memory);
+  missed++;
+}
+
+bool is_chosen(const char *name, int count, char **names) {
+  for (int i = 0; i < count; i++)
+    if (strcmp(names[i], name) == 0)
+      return true;
+  return count <= 0;
 }
 
 int goals_missed(void) {
