@@ -97,8 +97,14 @@ static ds_status read_gzip(ds__input *input, void *data, uInt capacity, size_t *
     ds_status status = refill(input, error);
     if (status != DS_OK || (input->state == Z_STREAM_END && zlib->avail_in == 0))
       return status;
+    /* Tools that write whole blocks pad the last with zeros. Anything else is another member. */
+    if (input->state == Z_STREAM_END && zlib->next_in[0] == 0) {
+      zlib->next_in++;
+      zlib->avail_in--;
+      continue;
+    }
     if (input->state == Z_STREAM_END)
-      inflateReset(zlib); /* Another member follows. */
+      inflateReset(zlib);
     zlib->next_out = data;
     zlib->avail_out = capacity;
     input->state = inflate(zlib, Z_NO_FLUSH);

@@ -318,6 +318,13 @@ TEST(gzip_is_undone_and_its_faults_are_the_traces) {
   assert_ok(read_path(path, &whole));
   assert_events(&whole, &trace, 1000000000, trace.count, false);
 
+  reading padded = {0};
+  ds__put(&packed, (uint8_t[512]){0}, 512);
+  write_file(path, packed.data, packed.size);
+  packed.size -= 512;
+  assert_ok(read_path(path, &padded));
+  assert_events(&padded, &trace, 1000000000, trace.count, false);
+
   reading cut = {0};
   write_file(path, packed.data, packed.size / 2);
   assert_status(read_path(path, &cut), DS_ERROR_TRUNCATED);
