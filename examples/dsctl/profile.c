@@ -25,7 +25,7 @@ static ds_profile_format chosen_format(void) {
 
 static void note_surplus_stacks(const ds_profile *profile) {
   const ds_method_time *method;
-  for (size_t i = 0; (method = ds_profile_top(profile, DS_BY_INCLUSIVE, i)); i++)
+  for (size_t i = 0; (method = ds_profile_method_at(profile, DS_BY_INCLUSIVE, i)); i++)
     if (strcmp(method->name, "[too many stacks]") == 0)
       note("the trace has too many distinct stacks: %.1f%% of the time is counted for its leaf "
            "alone, and not for the callers",

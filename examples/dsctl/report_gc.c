@@ -102,7 +102,7 @@ int report_gc(const char *path) {
     exit_code = failed(&error);
   if (has_result(exit_code)) {
     (json ? print_json : print_text)(stats);
-    if (!ds_gc_stats_at(stats, 0))
+    if (ds_gc_stats_count(stats) == 0)
       note("there is no collection in this trace; `trace collect --profile gc-collect` records "
            "them");
   }

@@ -22,7 +22,7 @@ static double percent(uint64_t time, const ds_profile *profile) {
 static const ds_method_time *row(const ds_profile *profile, size_t place) {
   if (place >= (row_limit != 0 ? row_limit : USUAL_ROWS))
     return NULL;
-  return ds_profile_top(profile, inclusive ? DS_BY_INCLUSIVE : DS_BY_EXCLUSIVE, place);
+  return ds_profile_method_at(profile, inclusive ? DS_BY_INCLUSIVE : DS_BY_EXCLUSIVE, place);
 }
 
 static void print_json(const ds_profile *profile) {

@@ -5,13 +5,17 @@
  *            DS_ERROR_MEMORY; declarations list the other statuses.
  * Ownership  What comes through an out-pointer is the caller's, has its own free function, and is
  *            NULL after a failure, unless a declaration promises a partial result. What a getter
- *            returns lives as long as its parent. What a callback receives is lent until it
- * returns. Arguments are copied, unless a declaration says otherwise. Every free function accepts
- *            NULL.
+ *            returns lives as long as its parent. What a callback receives is lent for that call.
+ *            Arguments are copied, unless a declaration says otherwise. Every free function
+ *            accepts NULL.
  * Options    A struct that the caller fills in starts with `size`: set it to sizeof the struct and
  *            zero the rest. Zero means the default, and so does a NULL struct.
  * Layout     Those structs, and any that the library hands out one at a time, may gain fields at
  *            the end. Those that come in arrays never change. An enum is the size of an int.
+ * Lists      Each has a _count and an _at, which cannot fail. An index past the end gives NULL.
+ * Analyses   Each has a _read for a whole file and, for a session or a decoder, _new, _add and
+ *            _finish. After DS_ERROR_TRUNCATED or DS_ERROR_DAMAGED, a _read still gives a result,
+ *            of what came before the fault.
  * Time       In nanoseconds, unless the name ends in _ms or the declaration says otherwise.
  * Threads    The library has no global state and starts no thread. An object, with everything made
  *            from it, is used by one thread at a time, unless a declaration says otherwise.

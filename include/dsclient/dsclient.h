@@ -22,6 +22,7 @@
 #include "launch.h"
 #include "router.h"
 #include "names.h"
+#include "named_trace.h"
 #include "profile.h"
 #include "groups.h"
 #include "unclosed.h"

@@ -16,7 +16,12 @@ typedef struct ds_event_count {
   uint64_t payload_bytes;
 } ds_event_count;
 
-/* Free `*counts` with ds_event_counts_free(). */
+/* Counts a whole trace; `path` and `info` are as for ds_trace_read(), and so are the errors. Free
+ * `*counts` with ds_event_counts_free(). */
+DS_API ds_status ds_event_counts_read(const char *path, ds_event_counts **counts,
+                                      ds_trace_info *info, ds_error *error);
+
+/* The same in steps. Free `*counts` with ds_event_counts_free(). */
 DS_API ds_status ds_event_counts_new(ds_event_counts **counts, ds_error *error);
 
 /* A ds_event_cb whose `user` is the ds_event_counts, which serves one decoder or session. Events
@@ -26,7 +31,8 @@ DS_API ds_flow ds_event_counts_add(void *user, const ds_event *event);
 /* Ends the counting, and sorts the rows by provider and id. */
 DS_API ds_status ds_event_counts_finish(ds_event_counts *counts, ds_error *error);
 
-/* A row, or NULL past the last or before ds_event_counts_finish(). */
+/* The rows. There are none before the finish. */
+DS_API size_t ds_event_counts_count(const ds_event_counts *counts);
 DS_API const ds_event_count *ds_event_counts_at(const ds_event_counts *counts, size_t index);
 
 DS_API void ds_event_counts_free(ds_event_counts *counts);

@@ -46,7 +46,12 @@ enum {
   DS_GC_ALL_GENERATIONS = 3
 };
 
-/* Free `*stats` with ds_gc_stats_free(). */
+/* Analyses a whole trace; `path` and `info` are as for ds_trace_read(), and so are the errors. Free
+ * `*stats` with ds_gc_stats_free(). */
+DS_API ds_status ds_gc_stats_read(const char *path, ds_gc_stats **stats, ds_trace_info *info,
+                                  ds_error *error);
+
+/* The same in steps. Free `*stats` with ds_gc_stats_free(). */
 DS_API ds_status ds_gc_stats_new(ds_gc_stats **stats, ds_error *error);
 
 /* A ds_event_cb whose `user` is the ds_gc_stats. Events must come in order of time, and those of
@@ -56,7 +61,8 @@ DS_API ds_flow ds_gc_stats_add(void *user, const ds_event *event);
 /* Ends the analysis. A collection whose start or end is not among the events is left out. */
 DS_API ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error);
 
-/* A collection, in order of starting, or NULL past the last or before ds_gc_stats_finish(). */
+/* The collections, in order of starting. There are none before the finish. */
+DS_API size_t ds_gc_stats_count(const ds_gc_stats *stats);
 DS_API const ds_gc_collection *ds_gc_stats_at(const ds_gc_stats *stats, size_t index);
 
 /* The totals of a generation from 0 to 2, or of DS_GC_ALL_GENERATIONS; NULL for any other. They are

@@ -63,7 +63,8 @@ typedef struct ds_heap_type {
   uint64_t bytes; /* Their own sizes, without what they refer to. */
 } ds_heap_type;
 
-/* A type, by falling `bytes`, or NULL past the last. */
+/* The types, by falling `bytes`. */
+DS_API size_t ds_heap_type_count(const ds_heap *heap);
 DS_API const ds_heap_type *ds_heap_type_at(const ds_heap *heap, size_t index);
 
 /* The sum of all types, named "". Never NULL. */
@@ -86,7 +87,8 @@ typedef struct ds_heap_change {
 DS_API ds_status ds_heap_diff(const ds_heap *before, const ds_heap *after,
                               ds_heap_changes **changes, ds_error *error);
 
-/* A change, by falling `bytes_change`, or NULL past the last. */
+/* The changes, by falling `bytes_change`. */
+DS_API size_t ds_heap_changes_count(const ds_heap_changes *changes);
 DS_API const ds_heap_change *ds_heap_changes_at(const ds_heap_changes *changes, size_t index);
 
 DS_API void ds_heap_changes_free(ds_heap_changes *changes);
@@ -115,7 +117,8 @@ DS_API ds_status ds_heap_paths_find(const ds_heap *heap, const char *type, uint3
 /* The type that was meant, with the totals of all its paths. Never NULL. */
 DS_API const ds_heap_type *ds_heap_paths_type(const ds_heap_paths *paths);
 
-/* A path, by falling `count`, or NULL past the last. */
+/* The paths, by falling `count`. */
+DS_API size_t ds_heap_paths_count(const ds_heap_paths *paths);
 DS_API const ds_heap_path *ds_heap_paths_at(const ds_heap_paths *paths, size_t index);
 
 DS_API void ds_heap_paths_free(ds_heap_paths *paths);

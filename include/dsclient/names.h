@@ -6,7 +6,7 @@
 #ifndef DSCLIENT_NAMES_H
 #define DSCLIENT_NAMES_H
 
-#include "session.h"
+#include "events.h"
 
 DS_BEGIN_DECLS
 
@@ -33,14 +33,6 @@ DS_API ds_flow ds_names_add(void *user, const ds_event *event);
  * ds_names_add(). A trace that is cut or damaged gives what it has. Errors: the others of
  * ds_trace_read(). */
 DS_API ds_status ds_names_preload(ds_names *names, const char *path, ds_error *error);
-
-/* Runs ds_trace(), and keeps `names` up to date so that `on_event` can name stacks. `names` must
- * outlive the operation. The runtime's loader and JIT events are switched on, and up to two more
- * sessions run beside it; `on_event` gets only the events asked for, but `path` and `on_bytes` all.
- * Precompiled code that first runs during the session is named a moment after it is seen. */
-DS_API ds_status ds_trace_with_names(ds_client *client, ds_names *names,
-                                     const ds_session_options *options, ds_session_stats *stats,
-                                     const ds_call *call, ds_error *error);
 
 /* Names a stack by what is known now. `*frames` is valid until the next call on `names`. */
 DS_API ds_status ds_names_resolve(ds_names *names, const ds_stack *stack, ds_frames *frames,

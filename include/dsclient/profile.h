@@ -58,9 +58,10 @@ typedef enum ds_method_order {
   DS_BY_INCLUSIVE = 1
 } ds_method_order;
 
-/* The method at that place from the top, counting from 0; NULL past the last. */
-DS_API const ds_method_time *ds_profile_top(const ds_profile *profile, ds_method_order order,
-                                            size_t place);
+/* The methods, from the top down. */
+DS_API size_t ds_profile_method_count(const ds_profile *profile);
+DS_API const ds_method_time *ds_profile_method_at(const ds_profile *profile, ds_method_order order,
+                                                  size_t index);
 
 typedef enum ds_profile_format {
   DS_PROFILE_SPEEDSCOPE = 0, /* JSON for speedscope, a timeline for each thread. */

@@ -21,7 +21,12 @@ typedef struct ds_unclosed_options {
   int64_t until; /* and still open at this. */
 } ds_unclosed_options;
 
-/* Free `*unclosed` with ds_unclosed_free(). */
+/* Analyses a whole trace; `path` and `info` are as for ds_trace_read(). Errors: those of it and of
+ * ds_unclosed_finish(). Free `*unclosed` with ds_unclosed_free(). */
+DS_API ds_status ds_unclosed_read(const char *path, const ds_unclosed_options *options,
+                                  ds_unclosed **unclosed, ds_trace_info *info, ds_error *error);
+
+/* The same in steps. Free `*unclosed` with ds_unclosed_free(). */
 DS_API ds_status ds_unclosed_new(const ds_unclosed_options *options, ds_unclosed **unclosed,
                                  ds_error *error);
 
@@ -29,12 +34,13 @@ DS_API ds_status ds_unclosed_new(const ds_unclosed_options *options, ds_unclosed
  * session in time order. Gives DS_ABORT after a failure, which the finish then reports. */
 DS_API ds_flow ds_unclosed_add(void *user, const ds_event *event);
 
-/* Groups what is still open by name, such as "Shop/Order" or "GC handle (pinned)", and by the
- * opener's stack. A group's `time` is how long its members have been open, in all. `*groups` is
- * lent for as long as `unclosed` lives: do not free it. Errors: DS_ERROR_LIMIT if over 16 million
- * were open at once; DS_ERROR_STATE if it is repeated. */
-DS_API ds_status ds_unclosed_finish(ds_unclosed *unclosed, const ds_groups **groups,
-                                    ds_error *error);
+/* Ends the analysis. Errors: DS_ERROR_LIMIT if over 16 million were open at once; DS_ERROR_STATE if
+ * it is repeated. */
+DS_API ds_status ds_unclosed_finish(ds_unclosed *unclosed, ds_error *error);
+
+/* What is still open, by name, such as "Shop/Order" or "GC handle (pinned)", and by the opener's
+ * stack. A group's `time` is how long its members have been open, in all. Never NULL. */
+DS_API const ds_groups *ds_unclosed_groups(const ds_unclosed *unclosed);
 
 /* How many Stop events had neither an activity id nor a Start on their thread. Many are a sign that
  * operations moved between threads, and are wrongly counted as open. Cannot fail. */

@@ -5,7 +5,7 @@
 #include <dsclient/events.h>
 
 /* Gives `add` the events of a trace, and then calls `finish`. If both fail, the outcome is that of
- * the reading, unless the analysis ran out of memory. */
+ * the reading, unless the analysis ran out of memory or met a limit. */
 ds_status ds__analyze(const char *path, ds_event_cb add, ds_status (*finish)(void *, ds_error *),
                       void *analysis, ds_trace_info *info, ds_error *error);
 

@@ -1,3 +1,4 @@
+#include "lib/analysis/analyze.h"
 #include "protocol/base/buffer.h"
 
 #include <dsclient/event_counts.h>
@@ -89,8 +90,29 @@ ds_status ds_event_counts_finish(ds_event_counts *counts, ds_error *error) {
   return counts->failed ? ds__no_memory(error) : DS_OK;
 }
 
+static ds_status finish(void *counts, ds_error *error) {
+  return ds_event_counts_finish(counts, error);
+}
+
+ds_status ds_event_counts_read(const char *path, ds_event_counts **counts, ds_trace_info *info,
+                               ds_error *error) {
+  ds_status status = ds_event_counts_new(counts, error);
+  if (status != DS_OK)
+    return status;
+  status = ds__analyze(path, ds_event_counts_add, finish, *counts, info, error);
+  if (!ds__has_result(status)) {
+    ds_event_counts_free(*counts);
+    *counts = NULL;
+  }
+  return status;
+}
+
+size_t ds_event_counts_count(const ds_event_counts *counts) {
+  return counts->finished ? counts->count : 0;
+}
+
 const ds_event_count *ds_event_counts_at(const ds_event_counts *counts, size_t index) {
-  return counts->finished && index < counts->count ? &counts->rows[index].totals : NULL;
+  return index < ds_event_counts_count(counts) ? &counts->rows[index].totals : NULL;
 }
 
 void ds_event_counts_free(ds_event_counts *counts) {

@@ -5,6 +5,7 @@
  * after the restart. It suspends once more for itself, and foreground ones run meanwhile. The
  * sampler and debuggers suspend the program too, so each restart is matched to its suspension by
  * thread. */
+#include "lib/analysis/analyze.h"
 #include "protocol/base/buffer.h"
 
 #include <dsclient/gc.h>
@@ -372,8 +373,29 @@ ds_status ds_gc_stats_finish(ds_gc_stats *stats, ds_error *error) {
   return stats->failed ? ds__no_memory(error) : DS_OK;
 }
 
+static ds_status finish(void *stats, ds_error *error) {
+  return ds_gc_stats_finish(stats, error);
+}
+
+ds_status ds_gc_stats_read(const char *path, ds_gc_stats **stats, ds_trace_info *info,
+                           ds_error *error) {
+  ds_status status = ds_gc_stats_new(stats, error);
+  if (status != DS_OK)
+    return status;
+  status = ds__analyze(path, ds_gc_stats_add, finish, *stats, info, error);
+  if (!ds__has_result(status)) {
+    ds_gc_stats_free(*stats);
+    *stats = NULL;
+  }
+  return status;
+}
+
+size_t ds_gc_stats_count(const ds_gc_stats *stats) {
+  return stats->finished ? stats->count : 0;
+}
+
 const ds_gc_collection *ds_gc_stats_at(const ds_gc_stats *stats, size_t index) {
-  return stats->finished && index < stats->count ? &stats->rows[index].facts : NULL;
+  return index < ds_gc_stats_count(stats) ? &stats->rows[index].facts : NULL;
 }
 
 const ds_gc_totals *ds_gc_stats_totals(const ds_gc_stats *stats, uint32_t generation) {

@@ -49,6 +49,10 @@ ds_status ds__heap_sum_up(ds_heap *heap, ds_error *error) {
   return DS_OK;
 }
 
+size_t ds_heap_type_count(const ds_heap *heap) {
+  return heap->type_count;
+}
+
 const ds_heap_type *ds_heap_type_at(const ds_heap *heap, size_t index) {
   return index < heap->type_count ? &heap->types[index] : NULL;
 }
@@ -133,6 +137,10 @@ ds_status ds_heap_diff(const ds_heap *before, const ds_heap *after, ds_heap_chan
   qsort(self->rows, self->count, sizeof self->rows[0], compare_growth);
   *changes = self;
   return DS_OK;
+}
+
+size_t ds_heap_changes_count(const ds_heap_changes *changes) {
+  return changes->count;
 }
 
 const ds_heap_change *ds_heap_changes_at(const ds_heap_changes *changes, size_t index) {

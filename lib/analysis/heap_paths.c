@@ -256,6 +256,10 @@ const ds_heap_type *ds_heap_paths_type(const ds_heap_paths *paths) {
   return paths->type;
 }
 
+size_t ds_heap_paths_count(const ds_heap_paths *paths) {
+  return paths->count;
+}
+
 const ds_heap_path *ds_heap_paths_at(const ds_heap_paths *paths, size_t index) {
   return index < paths->count ? &paths->rows[index].path : NULL;
 }

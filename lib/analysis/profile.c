@@ -192,9 +192,13 @@ uint64_t ds_profile_time(const ds_profile *profile) {
   return profile->time;
 }
 
-const ds_method_time *ds_profile_top(const ds_profile *profile, ds_method_order order,
-                                     size_t place) {
-  return place < profile->method_count ? &profile->top[order == DS_BY_INCLUSIVE][place] : NULL;
+size_t ds_profile_method_count(const ds_profile *profile) {
+  return profile->method_count;
+}
+
+const ds_method_time *ds_profile_method_at(const ds_profile *profile, ds_method_order order,
+                                           size_t index) {
+  return index < profile->method_count ? &profile->top[order == DS_BY_INCLUSIVE][index] : NULL;
 }
 
 void ds_profile_free(ds_profile *profile) {

@@ -1,3 +1,4 @@
+#include "lib/analysis/analyze.h"
 #include "lib/analysis/groups.h"
 #include "lib/analysis/pairs.h"
 #include "protocol/nettrace/format.h"
@@ -108,8 +109,7 @@ ds_flow ds_unclosed_add(void *user, const ds_event *event) {
   return ds_groups_add(self->groups, event);
 }
 
-ds_status ds_unclosed_finish(ds_unclosed *unclosed, const ds_groups **groups, ds_error *error) {
-  *groups = NULL;
+ds_status ds_unclosed_finish(ds_unclosed *unclosed, ds_error *error) {
   if (unclosed->failure.status != DS_OK)
     return ds__error_copy(error, &unclosed->failure);
   int64_t end = unclosed->until < unclosed->latest ? unclosed->until : unclosed->latest;
@@ -117,9 +117,28 @@ ds_status ds_unclosed_finish(ds_unclosed *unclosed, const ds_groups **groups, ds
        ds__pairs_drop_oldest(&unclosed->pairs))
     ds__groups_tally(unclosed->groups, (uint32_t)open->tag, 1, 0,
                      (uint64_t)end - (uint64_t)open->time);
-  ds_status status = ds_groups_finish(unclosed->groups, error);
-  *groups = status == DS_OK ? unclosed->groups : NULL;
+  return ds_groups_finish(unclosed->groups, error);
+}
+
+static ds_status finish(void *unclosed, ds_error *error) {
+  return ds_unclosed_finish(unclosed, error);
+}
+
+ds_status ds_unclosed_read(const char *path, const ds_unclosed_options *options,
+                           ds_unclosed **unclosed, ds_trace_info *info, ds_error *error) {
+  ds_status status = ds_unclosed_new(options, unclosed, error);
+  if (status != DS_OK)
+    return status;
+  status = ds__analyze(path, ds_unclosed_add, finish, *unclosed, info, error);
+  if (!ds__has_result(status)) {
+    ds_unclosed_free(*unclosed);
+    *unclosed = NULL;
+  }
   return status;
+}
+
+const ds_groups *ds_unclosed_groups(const ds_unclosed *unclosed) {
+  return unclosed->groups;
 }
 
 uint64_t ds_unclosed_stray_stops(const ds_unclosed *unclosed) {

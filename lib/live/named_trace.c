@@ -3,6 +3,8 @@
 #include "lib/live/recording.h"
 #include "protocol/ipc/providers.h"
 
+#include <dsclient/named_trace.h>
+
 #include <string.h>
 
 typedef struct named_trace {

@@ -24,7 +24,7 @@ static ds_flow on_event(void *user, const ds_event *event) {
 static void check_profile(ds_profile *profile, ds_output *output) {
   const ds_method_time *method;
   uint64_t time = 0;
-  for (size_t i = 0; (method = ds_profile_top(profile, DS_BY_EXCLUSIVE, i)); i++)
+  for (size_t i = 0; (method = ds_profile_method_at(profile, DS_BY_EXCLUSIVE, i)); i++)
     time += method->exclusive;
   /* Absurd times may wrap, which hides a method whose total comes to 0. */
   REQUIRE(time == ds_profile_time(profile) || (time | ds_profile_time(profile)) >> 48 != 0);

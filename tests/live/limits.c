@@ -10,9 +10,11 @@
 #include <dsclient/dsclient.h>
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static child *target;
@@ -308,6 +310,47 @@ TEST(a_router_turns_away_the_1025th_connection) {
   ds_loop_free(loop);
 }
 
+static size_t count_closed(void) {
+  size_t count = 0;
+  for (size_t i = 0; i < crowd_size; i++) {
+    struct pollfd connection = {.fd = crowd[i]};
+    count += poll(&connection, 1, 0) == 1;
+  }
+  return count;
+}
+
+TEST(a_launchs_helper_resumes_more_descendants_than_it_keeps) {
+  ds_launch *launch;
+  ds_loop *loop;
+  allow_a_crowd();
+  assert_ok(ds_loop_new(&loop, &last_error));
+  assert_ok(ds_launch_start((const char *[]){"sleep", "60", NULL}, NULL, &launch, &last_error));
+  pid_t command = (pid_t)ds_launch_pid(launch);
+  const char *port =
+      run("grep -zoP '^DOTNET_DiagnosticPorts=\\K[^,]*' /proc/%d/environ", command).out;
+  ds_launch_free(launch);
+  for (uint32_t cookie = 1; cookie <= 1001; cookie++)
+    join_crowd(loop, port, cookie);
+  wait_until(count_closed() == 3);
+  char request[DS__IPC_HEADER_SIZE + 1];
+  for (size_t i = 0; i < crowd_size; i++)
+    assert_int_equal(recv(crowd[i], request, sizeof request, MSG_DONTWAIT), DS__IPC_HEADER_SIZE);
+  disperse();
+  kill(command, SIGKILL);
+  waitpid(command, NULL, 0);
+  ds_loop_free(loop);
+}
+
+TEST(a_tmpdir_is_followed_through_40_links) {
+  const char *link = scratch("link");
+  assert_exit(
+      run("mkdir %s0 && for i in $(seq 40); do ln -s link$((i - 1)) %s$i; done", link, link), 0);
+  target = start_target("Subject", text("TMPDIR=%s40", link), "");
+  assert_exit(run(DSCTL " info -p %d", target->pid), 0);
+  assert_exit(run("ln -sfn link-1 %s1 && ln -s link0 %s-1", link, link), 0);
+  assert_refused(text("info -p %d", target->pid), "socket file");
+}
+
 int main(void) {
   struct CMUnitTest tests[] = {
       cmocka_unit_test(flags_past_a_limit_are_refused_with_it),
@@ -317,6 +360,8 @@ int main(void) {
       cmocka_unit_test(a_reply_of_over_64_mib_is_refused_unread),
       cmocka_unit_test(a_stop_ends_after_20_timeouts_though_data_never_pauses),
       cmocka_unit_test(a_listener_turns_away_what_is_past_its_limits),
+      cmocka_unit_test(a_launchs_helper_resumes_more_descendants_than_it_keeps),
+      cmocka_unit_test(a_tmpdir_is_followed_through_40_links),
       cmocka_unit_test(a_router_turns_away_the_1025th_connection)};
   return run_on_runtimes(tests, NEWEST, NEWEST);
 }

@@ -1,6 +1,7 @@
 /* Names during a session, and stack reports, through the library. */
 #include "tests/support/live/live.h"
 
+#include <dsclient/named_trace.h>
 #include <dsclient/stack_report.h>
 
 static child *target;

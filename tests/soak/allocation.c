@@ -181,6 +181,11 @@ TEST(a_watch_on_a_counter_that_saves_a_dump) {
       watch, &(watching){{DS_TRIGGER_COUNTER, "Incident[depth]<1"}, DS_SAVE_DUMP, DS_RUNDOWN_OFF});
 }
 
+TEST(a_watch_that_saves_a_heap_snapshot) {
+  fail_against_a_runtime(
+      watch, &(watching){{DS_TRIGGER_EVENT, "Incident/Alarm"}, DS_SAVE_GCDUMP, DS_RUNDOWN_OFF});
+}
+
 static ds_status snapshot(void *unused) {
   (void)unused;
   ds_heap *heap;
@@ -208,6 +213,7 @@ int main(void) {
                                cmocka_unit_test(a_watch_that_saves_its_trace),
                                cmocka_unit_test(a_watch_that_is_fired_and_saves_stacks),
                                cmocka_unit_test(a_watch_on_a_counter_that_saves_a_dump),
+                               cmocka_unit_test(a_watch_that_saves_a_heap_snapshot),
                                cmocka_unit_test(a_heap_snapshot_with_its_graph)};
   int failures = run_on_runtimes(tests, NEWEST, NEWEST);
   ds_client_free(client);

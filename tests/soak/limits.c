@@ -1,8 +1,10 @@
-/* The stated limits that take up to gigabytes to reach. tests/limits.sh runs this under a cap. */
+/* The stated limits that take gigabytes or seconds to reach. tests/limits.sh runs this under a cap.
+ */
 #include "lib/analysis/pairs.h"
 #include "lib/analysis/stacks.h"
 #include "lib/export/catalog.h"
 #include "lib/export/gcdump.h"
+#include "protocol/ipc/advertise.h"
 #include "tests/support/live/live.h"
 #include "tests/support/made_events.h"
 
@@ -10,14 +12,13 @@
 
 TEST(operations_that_never_stop_end_the_report) {
   ds_unclosed *unclosed;
-  const ds_groups *groups;
   static const uint8_t none[16];
   ds_event event = {&(ds_event_kind){.provider = "P", .name = "AStart", .opcode = DS_OPCODE_START},
                     .stack = &(ds_stack){0}, .activity_id = none};
   assert_ok(ds_unclosed_new(NULL, &unclosed, &last_error));
   for (uint32_t i = 0; i <= DS__MAX_OPENS; i++)
     assert_int_equal(ds_unclosed_add(unclosed, &event), i < DS__MAX_OPENS ? DS_CONTINUE : DS_ABORT);
-  assert_status(ds_unclosed_finish(unclosed, &groups, &last_error), DS_ERROR_LIMIT);
+  assert_status(ds_unclosed_finish(unclosed, &last_error), DS_ERROR_LIMIT);
   assert_contains(last_error.message, "16777216 operations");
   ds_unclosed_free(unclosed);
 }
@@ -100,12 +101,53 @@ TEST(a_gcdump_past_16_gib_is_refused_unread) {
   assert_contains(result.err, "16 GiB");
 }
 
+static void free_client(void *client, const ds_error *ending) {
+  (void)ending;
+  ds_client_free(client);
+}
+
+/* The request takes the one connection, which is the last that comes. */
+static void ask_once(void *user, ds_client *client, ds_arrival *arrival) {
+  (void)arrival;
+  *(double *)user = now();
+  assert_ok(ds_resume(client, &(ds_call){sizeof(ds_call), 0, free_client, client}, &last_error));
+}
+
+static void note_absence(void *user, ds_arrival *arrival) {
+  (void)arrival;
+  assert_in_range((now() - *(double *)user) * 1000, 9900, 60000);
+  *(double *)user = -1;
+}
+
+TEST(a_runtime_that_cannot_be_seen_is_gone_after_ten_silent_seconds) {
+  double arrived_at = 0;
+  ds_listener *listener;
+  ds_listener_options options = {.size = sizeof options,
+                                 .leave_suspended = true,
+                                 .on_arrived = ask_once,
+                                 .on_gone = note_absence,
+                                 .user = &arrived_at};
+  ds__buffer greeting = {0};
+  ds__advertise_write(&greeting, &(ds__advertise){.pid = 1, .cookie = {1}});
+  write_file(scratch("greeting"), greeting.data, greeting.size);
+  ds__buffer_free(&greeting);
+  assert_ok(ds_listener_open("127.0.0.1:0", &options, &listener, &last_error));
+  assert_ok(ds_listener_run(listener, &(ds_call){sizeof(ds_call), 0, free_client}, &last_error));
+  spawn("exec bash -c '(cat %s; sleep 0.2) >/dev/tcp/127.0.0.1/%s'", scratch("greeting"),
+        strrchr(ds_listener_address(listener), ':') + 1);
+  wait_until(ds_loop_run(ds_listener_loop(listener), 100, NULL) != DS_OK && arrived_at < 0);
+  ds_listener_free(listener);
+  kill_children();
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(operations_that_never_stop_end_the_report),
-                                     cmocka_unit_test(a_recording_keeps_512_mib_of_names),
-                                     cmocka_unit_test(deep_stacks_fill_a_report_at_256_mib),
-                                     cmocka_unit_test(labels_are_limited_between_sequence_points),
-                                     cmocka_unit_test(a_gcdump_is_not_written_past_2_gib),
-                                     cmocka_unit_test(a_gcdump_past_16_gib_is_refused_unread)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(operations_that_never_stop_end_the_report),
+      cmocka_unit_test(a_recording_keeps_512_mib_of_names),
+      cmocka_unit_test(deep_stacks_fill_a_report_at_256_mib),
+      cmocka_unit_test(labels_are_limited_between_sequence_points),
+      cmocka_unit_test(a_gcdump_is_not_written_past_2_gib),
+      cmocka_unit_test(a_runtime_that_cannot_be_seen_is_gone_after_ten_silent_seconds),
+      cmocka_unit_test(a_gcdump_past_16_gib_is_refused_unread)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -302,9 +302,13 @@ TEST(counts_have_one_row_for_each_provider_and_id) {
   }
   end_trace(&builder);
   ds_event_counts *counts;
-  assert_ok(ds_event_counts_new(&counts, &last_error));
-  decode(builder.bytes, ds_event_counts_add, counts);
-  assert_ok(ds_event_counts_finish(counts, &last_error));
+  write_file(scratch("cut"), builder.bytes.data, builder.bytes.size - 1);
+  ds__buffer_free(&builder.bytes);
+  assert_status(ds_event_counts_read(scratch("absent"), &counts, NULL, &last_error), DS_ERROR_IO);
+  assert_null(counts);
+  assert_status(ds_event_counts_read(scratch("cut"), &counts, NULL, &last_error),
+                DS_ERROR_TRUNCATED);
+  assert_int_equal(ds_event_counts_count(counts), 2);
   const ds_event_count *row = ds_event_counts_at(counts, 1);
   assert_string_equal(ds_event_counts_at(counts, 0)->provider, "A");
   assert_string_equal(row->name, "Name0");

@@ -84,20 +84,11 @@ static const char *make_trace(void) {
   return save_runtime_trace(&trace, "gc.nettrace");
 }
 
-static ds_status analyse(const char *path, ds_gc_stats **stats) {
-  ds_status status = ds_gc_stats_new(stats, NULL);
-  if (status != DS_OK)
-    return status;
-  ds_decoder_options options = {
-      .size = sizeof options, .on_event = ds_gc_stats_add, .user = *stats};
-  status = ds_trace_read(path, &options, NULL, NULL);
-  return ds_gc_stats_finish(*stats, NULL) == DS_OK ? status : DS_ERROR_MEMORY;
-}
-
 TEST(each_pause_goes_to_its_collection) {
   ds_gc_stats *stats;
-  assert_ok(analyse(make_trace(), &stats));
+  assert_ok(ds_gc_stats_read(make_trace(), &stats, NULL, &last_error));
   assert_ok(ds_gc_stats_finish(stats, &last_error));
+  assert_int_equal(ds_gc_stats_count(stats), 5);
   const char *list = "";
   const ds_gc_collection *row;
   for (size_t i = 0; (row = ds_gc_stats_at(stats, i)) != NULL; i++) {
@@ -118,7 +109,7 @@ TEST(each_pause_goes_to_its_collection) {
 
 static ds_status analyse_and_free(void *user) {
   ds_gc_stats *stats;
-  ds_status status = analyse(*(const char **)user, &stats);
+  ds_status status = ds_gc_stats_read(*(const char **)user, &stats, NULL, &last_error);
   ds_gc_stats_free(stats);
   return status;
 }

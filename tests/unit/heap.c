@@ -140,7 +140,8 @@ static ds_heap *convert(const char *walk, ds_status expected) {
 static const char *list_types(const ds_heap *heap) {
   const char *list = "";
   const ds_heap_type *type;
-  for (size_t i = 0; (type = ds_heap_type_at(heap, i)) != NULL; i++)
+  assert_null(ds_heap_type_at(heap, ds_heap_type_count(heap)));
+  for (size_t i = 0; i < ds_heap_type_count(heap) && (type = ds_heap_type_at(heap, i)); i++)
     list = text("%s%s %" PRIu64 " %" PRIu64 "; ", list, type->name, type->count, type->bytes);
   return list;
 }
@@ -150,7 +151,7 @@ static const char *list_paths(const ds_heap *heap, const char *type, uint32_t li
   ds_heap_paths *paths;
   const ds_heap_path *path;
   assert_ok(ds_heap_paths_find(heap, type, limit, &paths, &last_error));
-  for (size_t i = 0; (path = ds_heap_paths_at(paths, i)) != NULL; i++) {
+  for (size_t i = 0; i < ds_heap_paths_count(paths) && (path = ds_heap_paths_at(paths, i)); i++) {
     list = text("%s%" PRIu64, list, path->count);
     for (size_t step = 0; step < path->depth; step++)
       list = text("%s %s", list, path->steps[step]);
@@ -323,7 +324,8 @@ TEST(a_diff_has_what_came_grew_and_went) {
   assert_ok(ds_heap_diff(before, after, &changes, &last_error));
   const char *list = "";
   const ds_heap_change *change;
-  for (size_t i = 0; (change = ds_heap_changes_at(changes, i)) != NULL; i++)
+  for (size_t i = 0;
+       i < ds_heap_changes_count(changes) && (change = ds_heap_changes_at(changes, i)); i++)
     list = text("%s%s %" PRIu64 " %" PRId64 " %" PRId64 "; ", list, change->name, change->count,
                 change->count_change, change->bytes_change);
   assert_string_equal(list,

@@ -69,9 +69,9 @@ TEST(a_long_method_is_named_for_8_mib_and_a_thin_box_is_not_drawn) {
   ds_profile *profile;
   assert_ok(
       ds_profile_read(save_made_trace(&trace, "long"), DS_VIEW_WALL, &profile, NULL, &last_error));
-  assert_string_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 0)->name, "?!T.Long()");
-  assert_string_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 1)->name, "?!?");
-  assert_int_equal(ds_profile_top(profile, DS_BY_EXCLUSIVE, 1)->exclusive, MILLISECOND);
+  assert_string_equal(ds_profile_method_at(profile, DS_BY_EXCLUSIVE, 0)->name, "?!T.Long()");
+  assert_string_equal(ds_profile_method_at(profile, DS_BY_EXCLUSIVE, 1)->name, "?!?");
+  assert_int_equal(ds_profile_method_at(profile, DS_BY_EXCLUSIVE, 1)->exclusive, MILLISECOND);
   assert_ok(ds_profile_save(profile, DS_PROFILE_FLAMEGRAPH, scratch("flame"), &last_error));
   assert_contains(read_file(scratch("flame"), NULL), "\"boxes\":[1,1,50002]");
   ds_profile_free(profile);
@@ -121,7 +121,7 @@ TEST(six_small_fields_are_tried_as_widened_enums) {
 }
 
 /* The counts are set, as reaching them takes tens of gigabytes. */
-TEST(a_graph_refuses_one_more_object_or_type) {
+TEST(a_graph_refuses_one_more_object_type_or_root) {
   ds_heap heap = {.node_count = INT32_MAX, .class_count = 1 << 24};
   uint32_t class;
   assert_status(ds__heap_walk_reserve(&(ds__heap_walk){.heap = &heap}, 1, &last_error),
@@ -129,6 +129,23 @@ TEST(a_graph_refuses_one_more_object_or_type) {
   assert_contains(last_error.message, "2147483647 objects");
   assert_status(ds__heap_add_class(&heap, &class, &last_error), DS_ERROR_LIMIT);
   assert_contains(last_error.message, "16777216 types");
+  heap = (ds_heap){.root = 0};
+  ds__heap_walk walk = {.heap = &heap, .roots.count = INT32_MAX};
+  assert_status(ds__heap_walk_link(&walk, &last_error), DS_ERROR_LIMIT);
+  assert_contains(last_error.message, "2147483647 roots");
+}
+
+TEST(options_may_come_from_a_later_version_up_to_4096_bytes) {
+  static union {
+    ds_decoder_options options;
+    uint8_t bytes[4097];
+  } later = {.options.size = 4096};
+  ds_decoder *decoder;
+  assert_ok(ds_decoder_new(&later.options, &decoder, &last_error));
+  ds_decoder_free(decoder);
+  later.options.size++;
+  assert_status(ds_decoder_new(&later.options, &decoder, &last_error), DS_ERROR_ARGUMENT);
+  assert_contains(last_error.message, "size 4097");
 }
 
 TEST(a_walk_that_claims_too_many_references_is_refused) {
@@ -169,7 +186,8 @@ int main(void) {
       cmocka_unit_test(past_two_million_stacks_a_new_one_keeps_its_leaf),
       cmocka_unit_test(six_small_fields_are_tried_as_widened_enums),
       cmocka_unit_test(a_gcdump_of_an_older_or_newer_version_is_refused),
-      cmocka_unit_test(a_graph_refuses_one_more_object_or_type),
+      cmocka_unit_test(a_graph_refuses_one_more_object_type_or_root),
+      cmocka_unit_test(options_may_come_from_a_later_version_up_to_4096_bytes),
       cmocka_unit_test(a_walk_that_claims_too_many_references_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,7 +39,7 @@ static const char *written(ds_profile_format format) {
 
 static void assert_top(ds_method_order order, size_t place, const char *name, uint64_t exclusive_ms,
                        uint64_t inclusive_ms) {
-  const ds_method_time *method = ds_profile_top(profile, order, place);
+  const ds_method_time *method = ds_profile_method_at(profile, order, place);
   assert_non_null(method);
   assert_string_equal(method->name, name);
   assert_int_equal(method->exclusive, exclusive_ms * MILLISECOND);
@@ -65,7 +65,8 @@ TEST(samples_weigh_their_time_and_recursion_counts_once) {
   assert_top(DS_BY_EXCLUSIVE, 0, "A!T.Work()", 11, 11);
   assert_top(DS_BY_EXCLUSIVE, 1, "A!T.Call()", 2, 2);
   assert_top(DS_BY_INCLUSIVE, 0, "A!T.Main()", 0, 13);
-  assert_null(ds_profile_top(profile, DS_BY_EXCLUSIVE, 3));
+  assert_int_equal(ds_profile_method_count(profile), 3);
+  assert_null(ds_profile_method_at(profile, DS_BY_EXCLUSIVE, 3));
 }
 
 TEST(a_thread_that_is_not_sampled_is_not_where_it_was_last_seen) {
@@ -113,7 +114,7 @@ TEST(a_cut_stack_is_marked) {
   end();
   load(DS_VIEW_WALL);
   assert_memory_equal(written(DS_PROFILE_FOLDED), "[truncated];A!T.Work();", 23);
-  assert_null(ds_profile_top(profile, DS_BY_INCLUSIVE, 1));
+  assert_null(ds_profile_method_at(profile, DS_BY_INCLUSIVE, 1));
 }
 
 TEST(each_format_has_the_stacks_and_their_times) {

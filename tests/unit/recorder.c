@@ -209,6 +209,28 @@ TEST(rolling_files_hold_each_event_once_and_stay_within_their_size) {
   }
 }
 
+static ds_flow roll_unexplained(void *user, const ds_event *event) {
+  rig *self = user;
+  assert_ok(ds__series_add(&self->series, event, 1, &last_error));
+  assert_ok(ds__series_release(&self->series, 0, &last_error));
+  assert_in_range(self->series.unfinished_count, 1, 33);
+  return DS_CONTINUE;
+}
+
+TEST(at_most_32_full_files_wait_for_names) {
+  rig self = {make_stream(400, 1, 59000)};
+  ds_rolling_options options = {sizeof options, 100, CAP};
+  ds_decoder_options reading = {sizeof reading, roll_unexplained, &self};
+  write_file(scratch("stream"), self.stream.data, self.stream.size);
+  assert_ok(ds__series_open(&self.series, scratch("waiting.nettrace"), &options, NULL,
+                            &self.catalog, &last_error));
+  assert_ok(ds_trace_read(scratch("stream"), &reading, NULL, &last_error));
+  assert_true(self.series.next_number > 40 && self.series.unfinished_count >= 32);
+  assert_ok(ds_trace_read(scratch("waiting.000001.nettrace"), NULL, NULL, &last_error));
+  free_rig(&self);
+  ds__buffer_free(&self.stream);
+}
+
 static ds_status record_and_roll(void *user) {
   rig self = *(rig *)user;
   ds_status status = play(&self);
@@ -259,6 +281,7 @@ int main(void) {
       cmocka_unit_test(the_recorder_stays_within_its_bytes),
       cmocka_unit_test(a_held_recorder_keeps_the_moment_and_counts_what_does_not_fit),
       cmocka_unit_test(rolling_files_hold_each_event_once_and_stay_within_their_size),
+      cmocka_unit_test(at_most_32_full_files_wait_for_names),
       cmocka_unit_test(running_out_of_memory_is_an_error),
       cmocka_unit_test(sizes_are_read_as_people_write_them)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,25 +63,17 @@ TEST(pairing_agrees_with_a_search) {
   }
 }
 
-static ds_status find_unclosed(void *user) {
-  const ds__buffer *stream = user;
-  ds_decoder_options options = {.size = sizeof options, .on_event = ds_unclosed_add};
-  ds_decoder *decoder = NULL;
+static ds_status find_unclosed(void *path) {
   ds_unclosed *unclosed;
-  const ds_groups *groups = NULL;
-  ds_status status = ds_unclosed_new(NULL, &unclosed, NULL);
-  options.user = unclosed;
-  status = status == DS_OK ? ds_decoder_new(&options, &decoder, NULL) : status;
-  status = status == DS_OK ? ds_decoder_feed(decoder, stream->data, stream->size, NULL) : status;
-  if (status == DS_OK || status == DS_ERROR_CANCELLED)
-    status = ds_unclosed_finish(unclosed, &groups, NULL);
-  if (status == DS_OK) {
+  ds_status status = ds_unclosed_read(path, NULL, &unclosed, NULL, NULL);
+  assert_int_equal(unclosed != NULL, status == DS_OK);
+  if (unclosed) {
+    const ds_groups *groups = ds_unclosed_groups(unclosed);
     assert_int_equal(ds_groups_count(groups), 1);
     assert_string_equal(ds_groups_at(groups, 0)->name, "Test/Work");
     assert_int_equal(ds_groups_at(groups, 0)->count, 2);
     assert_int_equal(ds_groups_at(groups, 0)->time, (3 + 2) * MILLISECOND);
   }
-  ds_decoder_free(decoder);
   ds_unclosed_free(unclosed);
   return status;
 }
@@ -95,7 +87,8 @@ TEST(the_report_survives_running_out_of_memory) {
     add_event(&builder, (built_event){i < 4 ? 1 : 2, i, 1, 1, .ticks = i});
   end_events(&builder);
   end_trace(&builder);
-  fail_each_allocation(find_unclosed, &builder.bytes);
+  write_file(scratch("open"), builder.bytes.data, builder.bytes.size);
+  fail_each_allocation(find_unclosed, scratch("open"));
   ds__buffer_free(&builder.bytes);
 }
 
