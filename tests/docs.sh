@@ -10,7 +10,7 @@ flags=(-fsyntax-only -Iinclude -Wall -Wextra -Wpedantic -Werror)
 for header in include/dsclient/*.h; do
   echo "#include <${header#include/}>" >"$work/header.h"
   cc -std=c11 "${flags[@]}" -x c "$work/header.h"
-  c++ -std=c++11 "${flags[@]}" -x c++ "$work/header.h"
+  c++ -std=c++11 -Wold-style-cast "${flags[@]}" -x c++ "$work/header.h"
 done
 for header in include/dsclient/*.h; do
   name=${header##*/}

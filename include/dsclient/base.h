@@ -12,14 +12,13 @@
  *            zero the rest. Zero means the default, and so does a NULL struct.
  * Layout     Those structs, and any that the library hands out one at a time, may gain fields at
  *            the end. Those that come in arrays never change. An enum is the size of an int.
- * Lists      Each has a _count and an _at, which cannot fail. An index past the end gives NULL.
- * Analyses   Each has a _read for a whole file and, for a session or a decoder, _new, _add and
- *            _finish. After DS_ERROR_TRUNCATED or DS_ERROR_DAMAGED, a _read still gives a result,
- *            of what came before the fault.
- * Time       In nanoseconds, unless the name ends in _ms or the declaration says otherwise.
- * Threads    The library has no global state and starts no thread. An object, with everything made
- *            from it, is used by one thread at a time, unless a declaration says otherwise.
- * Text       Strings are NUL-terminated UTF-8.
+ * Lists      A _count and the getters by index cannot fail. An index past the end gives NULL.
+ * Analyses   Each of events has a _read for a whole file and, for a session or a decoder, _new,
+ * _add and _finish. After DS_ERROR_TRUNCATED or DS_ERROR_DAMAGED, a _read still gives a result, of
+ * what came before the fault. Time       In nanoseconds, unless the name ends in _ms or the
+ * declaration says otherwise. Threads    The library has no global state and starts no thread. An
+ * object, with everything made from it, is used by one thread at a time, unless a declaration says
+ * otherwise. Text       Strings are NUL-terminated UTF-8.
  */
 #ifndef DSCLIENT_BASE_H
 #define DSCLIENT_BASE_H

@@ -88,8 +88,12 @@ typedef ds_flow (*ds_event_cb)(void *user, const ds_event *event);
 /* Fields ------------------------------------------------------------------------------------------
  *
  * A payload is decoded when a field is first asked for. Every ds_value function accepts NULL and
- * then gives zero, "" or NULL, so calls can be chained and a missing field needs no check. The
- * inline ones are exported too. */
+ * then gives zero, "" or NULL, so calls can be chained and a missing field needs no check. */
+
+/* These are exported too, for bindings. */
+#ifndef DS_INLINE
+#define DS_INLINE static inline
+#endif
 
 typedef enum ds_type {
   DS_TYPE_NONE = 0, /* The type of NULL. */
@@ -110,7 +114,10 @@ typedef enum ds_type {
 typedef struct ds_value {
   ds_type type;
   uint32_t count;
-  uint64_t integer;
+  union {
+    uint64_t integer;
+    int64_t signed_integer;
+  };
 } ds_value;
 
 /* All of the event's fields, as a struct. NULL if the payload is undecoded: nothing describes it,
@@ -124,12 +131,12 @@ DS_API const ds_value *ds_event_field(const ds_event *event, const char *name);
 DS_API const ds_value *ds_value_field(const ds_value *value, const char *name);
 
 /* How many members a struct has or items an array, and one of them; NULL past the last. */
-DS_API inline uint32_t ds_value_count(const ds_value *value) {
+DS_INLINE uint32_t ds_value_count(const ds_value *value) {
   return value ? value->count : 0;
 }
 DS_API const ds_value *ds_value_at(const ds_value *value, uint32_t index);
 
-DS_API inline ds_type ds_value_type(const ds_value *value) {
+DS_INLINE ds_type ds_value_type(const ds_value *value) {
   return value ? value->type : DS_TYPE_NONE;
 }
 
@@ -138,11 +145,11 @@ DS_API const char *ds_value_name(const ds_value *value);
 
 /* A bool, integer or time, converted as C would. ds_value_double() also takes a double. Anything
  * else gives 0. */
-DS_API inline uint64_t ds_value_uint(const ds_value *value) {
+DS_INLINE uint64_t ds_value_uint(const ds_value *value) {
   return value ? value->integer : 0;
 }
-DS_API inline int64_t ds_value_int(const ds_value *value) {
-  return (int64_t)ds_value_uint(value);
+DS_INLINE int64_t ds_value_int(const ds_value *value) {
+  return value ? value->signed_integer : 0;
 }
 DS_API double ds_value_double(const ds_value *value);
 

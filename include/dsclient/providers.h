@@ -66,7 +66,8 @@ typedef struct ds_provider_profile {
   uint64_t rundown_keywords; /* 0 if it needs the usual rundown. */
 } ds_provider_profile;
 
-/* The built-in profiles from index 0 on, then NULL. Static; any thread. */
+/* The built-in profiles. Static; any thread. */
+DS_API size_t ds_provider_profile_count(void);
 DS_API const ds_provider_profile *ds_provider_profile_at(size_t index);
 
 DS_END_DECLS

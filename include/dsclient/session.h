@@ -58,7 +58,8 @@ typedef struct ds_session_options {
 } ds_session_options;
 
 /* Runs a session until its duration is over, a callback answers DS_STOP, it is stopped (see loop.h)
- * or the target ends, and then to the end of its stream. However it ends, the runtime is told.
+ * or the target ends, and then to the end of its stream. The runtime is told to stop even
+ * after a failure or a cancel, as far as it can be reached.
  *
  * DS_OK means a whole trace. `stats` may be NULL, and is filled after a failure too. What arrived
  * before a failure is kept at `path`, unless writing it was what failed and an older file is there.

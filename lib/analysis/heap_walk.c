@@ -359,8 +359,13 @@ ds_status ds__heap_walk_build(ds__heap_walk *walk, ds_error *error) {
   return status == DS_OK ? ds__heap_sum_up(walk->heap, error) : status;
 }
 
-static void note_gaps(const ds__heap_walk *walk, uint64_t lost, ds_error *gaps) {
-  if (lost != 0)
+static void note_gaps(const ds__heap_walk *walk, ds_status stream, uint64_t lost, ds_error *gaps) {
+  /* Only the end of a stream tells of every loss. */
+  if (stream != DS_OK)
+    ds__error_set(gaps, DS_ERROR_INCOMPLETE,
+                  "the snapshot is incomplete: the target or its recording ended during the walk; "
+                  "if it ran out of memory, use a smaller buffer");
+  else if (lost != 0)
     ds__error_set(gaps, DS_ERROR_INCOMPLETE,
                   "the snapshot is incomplete: the target's buffer was full and it dropped %" PRIu64
                   " events; use a larger buffer",
@@ -370,10 +375,12 @@ static void note_gaps(const ds__heap_walk *walk, uint64_t lost, ds_error *gaps) 
     ds__error_set(gaps, DS_ERROR_INCOMPLETE,
                   "the snapshot is incomplete: a part of the heap walk did not arrive");
   else if (walk->nameless != 0)
-    ds__error_set(gaps, DS_ERROR_INCOMPLETE,
-                  "the snapshot is incomplete: the types of %" PRIu64
-                  " objects have no names; stop any other session with the runtime's type events",
-                  walk->nameless);
+    ds__error_set(
+        gaps, DS_ERROR_INCOMPLETE,
+        "the snapshot is incomplete: the types of %" PRIu64
+        " objects have no names, as another snapshot or a session with the runtime's type "
+        "events was under way; try again once it has ended",
+        walk->nameless);
 }
 
 ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t lost, ds_heap **heap,
@@ -385,8 +392,7 @@ ds_status ds__heap_walk_finish(ds__heap_walk *walk, ds_status stream, uint64_t l
   if (walk->objects == 0 && lost == 0)
     return ds__fail(error, DS_ERROR_NOT_FOUND, "the events hold no heap walk");
   ds_status status = ds__heap_walk_build(walk, error);
-  walk->nodes_missing |= stream != DS_OK; /* Only the end of a stream tells of every loss. */
-  note_gaps(walk, lost, &walk->heap->gaps);
+  note_gaps(walk, stream, lost, &walk->heap->gaps);
   if (status == DS_OK) {
     *heap = walk->heap;
     walk->heap = NULL;

@@ -159,13 +159,20 @@ static void send_left(ds__runtime *runtime) {
 
 static void on_parked_read(void *user, int64_t result);
 
+/* A stop that the runtime has read must not be sent again: by then its id may be another's. */
+static bool is_unread(const ds__conn *carrier) {
+  return !carrier || ds__conn_is_unread(carrier);
+}
+
 /* A runtime that has dialled drops a request whose sender has hung up, so we stay on the line. */
 static void leave(ds_client *client, ds__conn *conn, ds__buffer *request) {
   ds__runtime *runtime = client->link;
   ds__caller *caller = runtime ? malloc(sizeof *caller) : NULL;
   if (!caller) {
+    bool unread = is_unread(conn);
     ds__conn_close(conn);
-    ds__process_post(client->loop->uv, &client->process, request);
+    if (unread)
+      ds__process_post(client->loop->uv, &client->process, request);
     return;
   }
   *caller = (ds__caller){.runtime = runtime, .conn = conn, .asked = true, .request = *request};
@@ -183,7 +190,8 @@ static void divert(ds__runtime *runtime, ds__caller **list) {
   uv_loop_t *loop = runtime->listener->clock.loop;
   for (ds__caller *caller = *list, *next; caller; caller = next) {
     next = caller->next;
-    if (caller->request.size > 0 && ds__process_post(loop, &runtime->process, &caller->request))
+    if (caller->request.size > 0 && is_unread(caller->conn) &&
+        ds__process_post(loop, &runtime->process, &caller->request))
       drop(list, caller);
   }
 }

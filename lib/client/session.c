@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-  /* How long past its timeout a request to start is still waited for. */
+  /* How long past its timeout or its cancelling a request to start is still waited for. */
   OVERTIME_MS = 2000
 };
 
@@ -16,13 +16,17 @@ static bool is_committed(const ds__session *self) {
          (self->task.state > DS__QUEUED && self->task.request.command != DS__IPC_INFO2);
 }
 
+static void begin_overtime(ds__session *self) {
+  self->in_overtime = true;
+  ds__op_wake_in(&self->task.op, OVERTIME_MS);
+}
+
 static void on_timer(ds_op *op) {
   ds__session *self = (ds__session *)op;
   if (self->started) {
     ds__session_wake(self);
   } else if (is_committed(self) && !self->in_overtime) {
-    self->in_overtime = true;
-    ds__op_wake_in(op, OVERTIME_MS);
+    begin_overtime(self);
   } else {
     ds__task_time_out(op);
   }
@@ -68,10 +72,12 @@ static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
 static void cancel(ds_op *op) {
   ds__session *self = (ds__session *)op;
   ds__session_cancel(self);
-  if (is_committed(self))
-    ds__session_advance(self);
-  else
+  if (!is_committed(self))
     ds__op_finish(op);
+  else if (self->started)
+    ds__session_advance(self);
+  else if (!self->in_overtime && self->task.runtime_major > DS__BEFORE_6)
+    begin_overtime(self);
 }
 
 static void stop(ds_op *op) {

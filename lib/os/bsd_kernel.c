@@ -118,6 +118,11 @@ void ds__bsd_user_directory(char directory[DS__BSD_PATH_SIZE]) {
 #endif
 }
 
+bool ds__unix_is_unread(int fd) {
+  (void)fd;
+  return false;
+}
+
 uint32_t ds__unix_peer_pid(int fd) {
 #if defined(__APPLE__)
   pid_t pid;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -60,6 +61,11 @@ int ds__unix_connect_long(int fd, const char *path) {
   int result = ds__unix_connect(fd, ds__proc_fd_path(file).text);
   close(file);
   return result;
+}
+
+bool ds__unix_is_unread(int fd) {
+  int unread = 0;
+  return ioctl(fd, TIOCOUTQ, &unread) == 0 && unread > 0;
 }
 
 uint32_t ds__unix_peer_pid(int fd) {

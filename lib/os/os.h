@@ -40,6 +40,9 @@ int ds__conn_write(ds__conn *conn, const void *data, size_t size, ds__conn_cb do
 /* The process at the other end as we see it, or 0 if that cannot be known. */
 uint32_t ds__conn_peer_pid(const ds__conn *conn);
 
+/* Whether a local peer is known not to have read all that was written. Only Linux can tell. */
+bool ds__conn_is_unread(const ds__conn *conn);
+
 /* Accepts NULL. The memory goes when the loop next turns. */
 void ds__conn_close(ds__conn *conn);
 

@@ -20,6 +20,7 @@ void ds__unix_close_from(int first);
 int ds__unix_connect_long(int fd, const char *path);
 
 uint32_t ds__unix_peer_pid(int fd);
+bool ds__unix_is_unread(int fd);
 
 /* connect() for a path that fits. */
 int ds__unix_connect(int fd, const char *path);

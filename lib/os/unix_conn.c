@@ -184,6 +184,10 @@ uint32_t ds__conn_peer_pid(const ds__conn *conn) {
   return ds__unix_peer_pid(conn->fd);
 }
 
+bool ds__conn_is_unread(const ds__conn *conn) {
+  return ds__unix_is_unread(conn->fd);
+}
+
 static void free_conn(uv_handle_t *poll) {
   free(poll->data);
 }

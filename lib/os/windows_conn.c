@@ -222,6 +222,11 @@ uint32_t ds__conn_peer_pid(const ds__conn *conn) {
   return conn->peer_pid;
 }
 
+bool ds__conn_is_unread(const ds__conn *conn) {
+  (void)conn;
+  return false;
+}
+
 static void free_conn(uv_handle_t *timer) {
   free(timer->data);
 }

@@ -92,6 +92,10 @@ static const struct {
     {"allocationsampling", 43},
 };
 
+size_t ds_provider_profile_count(void) {
+  return DS__COUNT(profiles);
+}
+
 const ds_provider_profile *ds_provider_profile_at(size_t index) {
   return index < DS__COUNT(profiles) ? &profiles[index] : NULL;
 }

@@ -1,15 +1,12 @@
 /* The getters of a value, which convert its bytes when asked. */
+#define DS_INLINE DS_API extern inline
+
 #include "protocol/base/unicode.h"
 #include "protocol/nettrace/calendar.h"
 #include "protocol/nettrace/format.h"
 #include "protocol/nettrace/values.h"
 
 #include <string.h>
-
-extern inline ds_type ds_value_type(const ds_value *value);
-extern inline uint32_t ds_value_count(const ds_value *value);
-extern inline uint64_t ds_value_uint(const ds_value *value);
-extern inline int64_t ds_value_int(const ds_value *value);
 
 static const ds__value *whole(const ds_value *value) {
   return (const ds__value *)value;

@@ -234,7 +234,8 @@ TEST(a_timeout_does_not_hang_up_on_a_request_that_has_just_gone_out) {
 }
 
 TEST(a_session_that_ends_before_the_resume_harms_no_later_one) {
-  if (runtime_major < 5)
+  /* .NET Core 3.1 never suspends, and .NET 5 has no safe way to end one: see docs/limits.md. */
+  if (runtime_major < 6)
     skip();
   target = spawn("DOTNET_DefaultDiagnosticPortSuspend=1 exec %s", target_command("Subject"));
   ds_client_free(client);
@@ -329,6 +330,22 @@ TEST(a_stop_that_is_queued_behind_another_request_reaches_a_frozen_target) {
   assert_contains(ask(target, "alive"), "alive");
 }
 
+TEST(a_cancelled_start_does_not_wait_out_its_timeout) {
+  start();
+  request(&seen, (ds_session_options){0}, UINT32_MAX);
+  ds__task *task = (ds__task *)seen.op;
+  /* Frozen between its answer to the probe and our request. */
+  assert_int_equal(task->state, DS__AWAITING);
+  wait_until(!ds__conn_is_unread(task->conn) && count_sockets(target->pid) == 1);
+  freeze(target->pid);
+  wait_until(turn() || task->request.command != DS__IPC_INFO2);
+  ds_op_cancel(seen.op);
+  assert_status(await_end(), DS_ERROR_CANCELLED);
+  kill(target->pid, SIGCONT);
+  assert_contains(ask(target, "alive"), "alive");
+  wait_until(count_sockets(target->pid) == 1);
+}
+
 static ds_listener *start_dialling(void) {
   ds_listener *listener;
   assert_ok(ds_listener_open(scratch("port"), NULL, &listener, &last_error));
@@ -381,6 +398,21 @@ static bool always(void *user, uint64_t elapsed_ms) {
 }
 
 /* A stop that meets the first collection of a runtime's Meters hangs it. */
+TEST(a_stop_that_was_read_is_not_sent_again) {
+  ds_listener *listener = start_dialling();
+  begin_quietly(&seen);
+  ds__task *task = (ds__task *)seen.op;
+  wait_until(turn() || listener->runtimes->callers);
+  ds_op_stop(seen.op);
+  wait_until(!ds__conn_is_unread(task->conn));
+  freeze(target->pid);
+  ds_op_cancel(seen.op);
+  await_end();
+  ds_listener_free(listener);
+  /* A connection that waits at the default port would be listed beside it. */
+  assert_string_equal(run("grep -c dotnet-diagnostic-%d- /proc/net/unix", target->pid).out, "1\n");
+}
+
 TEST(a_guarded_stop_is_not_left_for_a_frozen_target_to_wake_to) {
   start();
   begin_quietly(&seen);
@@ -434,6 +466,8 @@ int main(void) {
       cmocka_unit_test(sessions_share_a_client_and_freeing_it_ends_them),
       cmocka_unit_test(a_listener_stops_the_sessions_of_a_frozen_target_when_it_wakes),
       cmocka_unit_test(a_listener_that_is_freed_leaves_its_stops_at_the_default_port),
+      cmocka_unit_test(a_cancelled_start_does_not_wait_out_its_timeout),
+      cmocka_unit_test(a_stop_that_was_read_is_not_sent_again),
       cmocka_unit_test(a_guarded_stop_is_not_left_for_a_frozen_target_to_wake_to),
       cmocka_unit_test(an_answer_that_came_while_the_loop_stood_still_is_in_time),
   };

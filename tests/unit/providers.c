@@ -86,7 +86,7 @@ TEST(profiles_merge_and_give_way_to_a_named_provider) {
   assert_ok(ds_providers_add(set, DS_RUNTIME_PROVIDER, 0x10, DS_LEVEL_ERROR, &last_error));
   assert_ok(ds_providers_add_profiles(set, "dotnet-common", &last_error));
   assert_string_equal(describe(set), "(" DS_RUNTIME_PROVIDER " 10 2)");
-  for (size_t i = 0; ds_provider_profile_at(i); i++) {
+  for (size_t i = 0; i < ds_provider_profile_count(); i++) {
     set = new_set();
     assert_ok(ds_providers_add_profiles(set, ds_provider_profile_at(i)->name, &last_error));
     assert_contains(describe(set), "Microsoft-");
