@@ -35,7 +35,7 @@ typedef struct ds_heap_options {
  *
  * The timeout applies to each step; for the walk itself the default is 10 min. Errors: those of
  * ds_trace() and ds_heap_write(); DS_ERROR_INCOMPLETE, with the file written and marked so;
- * DS_ERROR_NOT_FOUND if the runtime made no walk. */
+ * DS_ERROR_NOT_FOUND if the runtime made no walk; DS_ERROR_STATE if it stays suspended for 3 s. */
 DS_API ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_heap **heap,
                                  const ds_call *call, ds_error *error);
 

@@ -19,7 +19,8 @@ typedef struct ds_stack_report ds_stack_report;
 /* Samples the target for a moment, and longer if it is too busy to answer in that time. The report
  * has every thread with a managed frame, in order of id, and is never empty. Free `*report` with
  * ds_stack_report_free(). Errors: those of ds_trace(), whose timeout applies to each attempt;
- * DS_ERROR_INCOMPLETE if no attempt saw every thread; DS_ERROR_STATE if the target is suspended. */
+ * DS_ERROR_INCOMPLETE if no attempt saw every thread; DS_ERROR_STATE if the target stays suspended
+ * for 3 s. */
 DS_API ds_status ds_stack_report_collect(ds_client *client, ds_stack_report **report,
                                          const ds_call *call, ds_error *error);
 

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-  READ_SIZE = 1000
+  READ_SIZE = 1000,
+  START_PROBES = 60,
+  START_PROBE_MS = 50
 };
 
 ds_status ds__task_new(ds_client *client, const ds__op_class *type, const char *purpose,
@@ -231,10 +233,35 @@ void ds__task_probe_suspension(ds__task *task, ds__step step) {
   ds__task_send(task, step);
 }
 
+static void on_start_probed(ds__task *task, const ds__ipc_reply *reply) {
+  if (!ds__reply_is(reply, DS__HR_NOT_YET_AVAILABLE)) {
+    task->after_probe(task, reply);
+  } else if (++task->start_probes < START_PROBES) {
+    task->awaits_start = true;
+    ds__op_wake_in(&task->op, START_PROBE_MS);
+  } else {
+    ds__op_fail(&task->op, DS_ERROR_STATE,
+                "%s is suspended at start-up and cannot %s yet; resume it first",
+                ds__client_describe(task->client).text, task->purpose);
+  }
+}
+
+void ds__task_await_start(ds__task *task, ds__step step) {
+  task->after_probe = step;
+  ds__task_probe_suspension(task, on_start_probed);
+}
+
 void ds__task_time_out(ds_op *op) {
+  ds__task *task = (ds__task *)op;
+  if (task->awaits_start) {
+    task->awaits_start = false;
+    ds__op_wake_in(op, task->timeout_ms);
+    ds__task_probe_suspension(task, on_start_probed);
+    return;
+  }
   if (ds__op_postpone(op))
     return;
-  ds__task_describe_timeout((ds__task *)op, &op->outcome);
+  ds__task_describe_timeout(task, &op->outcome);
   ds__op_finish(op);
 }
 

@@ -21,6 +21,8 @@ struct ds__task {
   ds_client *client;
   const char *purpose; /* For messages: "write a dump". */
   uint32_t timeout_ms;
+  unsigned start_probes;
+  bool awaits_start;      /* The timer is set for the next of those, not for the timeout. */
   unsigned runtime_major; /* After a probe: 0 if it did not say, DS__BEFORE_6, or the version. */
 
   ds__ipc_request request;
@@ -69,6 +71,10 @@ void ds__task_probe(ds__task *task, ds__step step);
 
 /* Asks something harmless that only a suspended runtime refuses with DS__HR_NOT_YET_AVAILABLE. */
 void ds__task_probe_suspension(ds__task *task, ds__step step);
+
+/* Goes on to `step` once the runtime has started, which takes it a moment after a resume. Fails the
+ * task with DS_ERROR_STATE if it stays suspended. The timer must lead to ds__task_time_out(). */
+void ds__task_await_start(ds__task *task, ds__step step);
 
 bool ds__reply_is(const ds__ipc_reply *reply, uint32_t hresult);
 

@@ -11,15 +11,13 @@
 #include "lib/live/heap.h"
 
 #include "lib/analysis/heap_walk.h"
-#include "lib/client/client.h"
+#include "lib/client/task.h"
 #include "lib/export/gcdump.h"
 #include "protocol/ipc/providers.h"
 
-#include <dsclient/commands.h>
 #include <dsclient/session.h>
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
   COLLECTION_KEYWORD = 0x1,
@@ -45,15 +43,12 @@ typedef struct part {
 } part;
 
 typedef struct snapshot {
-  ds_op op;
-  ds_client *client;
+  ds__task task;
   ds_heap_options options;
   ds__gcdump_file file;
   ds_heap **result;
   ds__heap_walk walk;
 
-  ds_op *greeting;
-  ds_info *info;
   part prelude;
   part trigger;
   part *carrier;
@@ -95,7 +90,7 @@ uint32_t ds__heap_plan_buffer(uint32_t wanted_mb, const ds__os_memory *memory, d
 static uint32_t choose_buffer(snapshot *self) {
   ds__os_memory memory;
   ds_error warning = {0};
-  uint32_t pid = ds__client_local_pid(self->client);
+  uint32_t pid = ds__client_local_pid(self->task.client);
   bool known = pid != 0 && ds__os_read_memory(pid, &memory) == 0;
   uint32_t size = ds__heap_plan_buffer(self->options.buffer_mb, known ? &memory : NULL, &warning);
   if (warning.status != DS_OK && self->options.on_notice)
@@ -104,7 +99,7 @@ static uint32_t choose_buffer(snapshot *self) {
 }
 
 static void explain(const snapshot *self, ds_error *failure) {
-  ds__target_name target = ds__client_describe(self->client);
+  ds__target_name target = ds__client_describe(self->task.client);
   if (failure->status == DS_ERROR_NOT_FOUND)
     ds__error_set(failure, failure->status,
                   "%s did not walk its heap; it may be starting or ending", target.text);
@@ -119,7 +114,7 @@ static void explain(const snapshot *self, ds_error *failure) {
 }
 
 static void conclude(snapshot *self) {
-  ds_error *outcome = &self->op.outcome;
+  ds_error *outcome = &self->task.op.outcome;
   ds_heap *heap = NULL;
   uint64_t lost = self->prelude.stats.lost + self->trigger.stats.lost;
   if (ds__heap_walk_finish(&self->walk, outcome->status, lost, &heap, outcome) == DS_OK) {
@@ -133,23 +128,22 @@ static void conclude(snapshot *self) {
 /* Keeps the first failure of a step, stops the other session, and ends after the last. */
 static void note_end(void *user, const ds_error *outcome) {
   snapshot *self = user;
-  if (self->op.outcome.status == DS_OK)
-    self->op.outcome = *outcome;
+  if (self->task.op.outcome.status == DS_OK)
+    self->task.op.outcome = *outcome;
   if (self->prelude.op || self->trigger.op) {
     ds_op_stop(self->prelude.op ? self->prelude.op : self->trigger.op);
-    ds__op_wake_in(&self->op, 0);
+    ds__op_wake_in(&self->task.op, 0);
     return;
   }
   if (self->cancelled)
-    ds__error_set(&self->op.outcome, DS_ERROR_CANCELLED, "cancelled");
+    ds__error_set(&self->task.op.outcome, DS_ERROR_CANCELLED, "cancelled");
   else if (self->attempts > 0)
     conclude(self);
-  ds__op_finish(&self->op);
+  ds__op_finish(&self->task.op);
 }
 
 /* Runs once a stop has gone out. A failure is kept for the end. */
-static void work_while_stopping(ds_op *op) {
-  snapshot *self = (snapshot *)op;
+static void work_while_stopping(snapshot *self) {
   ds__heap_walk *walk = &self->walk;
   if (self->cancelled || walk->stage != DS__WALK_OVER)
     return;
@@ -166,7 +160,7 @@ static ds_flow on_carrier_event(void *user, const ds_event *event) {
   ds_flow flow = ds__heap_walk_add(&self->walk, event);
   if (flow != DS_CONTINUE || self->walk.stage != DS__WALK_OVER || before == DS__WALK_OVER)
     return flow;
-  ds__op_wake_in(&self->op, 0);
+  ds__op_wake_in(&self->task.op, 0);
   return DS_STOP;
 }
 
@@ -193,7 +187,7 @@ static ds_status start_part(snapshot *self, part *which, ds_session_options opti
     call.size = sizeof call;
     call.op = &which->op;
     which->stats.size = sizeof which->stats;
-    status = ds_trace(self->client, &options, &which->stats, &call, error);
+    status = ds_trace(self->task.client, &options, &which->stats, &call, error);
   }
   ds_providers_free(providers);
   return status;
@@ -236,8 +230,8 @@ static void on_trigger_done(void *user, const ds_error *outcome) {
 /* The runtime answers the request for this session only once it has walked the heap. */
 static ds_status start_trigger(snapshot *self, ds_error *error) {
   ds_session_options options = {.on_event = on_trigger_event, .on_progress = on_trigger_progress};
-  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = on_trigger_done};
-  if (call.timeout_ms == 0 && self->client->timeout_ms == 0)
+  ds_call call = {.timeout_ms = self->task.op.call.timeout_ms, .done = on_trigger_done};
+  if (call.timeout_ms == 0 && self->task.client->timeout_ms == 0)
     call.timeout_ms = WALK_TIMEOUT_MS;
   self->attempts++;
   return start_part(self, &self->trigger, options, call, error);
@@ -245,49 +239,53 @@ static ds_status start_trigger(snapshot *self, ds_error *error) {
 
 /* The prelude ---------------------------------------------------------------------------------- */
 
-/* The first bytes show that the runtime is running, and not suspended at start-up. */
+/* The first bytes show that the runtime has come far enough to stream. */
 static ds_flow on_prelude_bytes(void *user, const uint8_t *data, size_t size) {
   snapshot *self = user;
   (void)data;
   (void)size;
   if (self->attempts > 0)
     return DS_CONTINUE;
-  bool started = !self->cancelled && start_trigger(self, &self->op.outcome) == DS_OK;
+  bool started = !self->cancelled && start_trigger(self, &self->task.op.outcome) == DS_OK;
   return started ? DS_CONTINUE : DS_STOP;
 }
 
-static void on_prelude_progress(void *user, const ds_session_stats *stats) {
-  snapshot *self = user;
-  if (self->attempts == 0 && stats->elapsed_ms >= PATIENCE_MS)
-    ds_op_stop(self->prelude.op);
-}
-
 static ds_status start_prelude(snapshot *self, ds_error *error) {
-  ds_session_options options = {.on_bytes = on_prelude_bytes, .on_progress = on_prelude_progress};
-  ds_call call = {.timeout_ms = self->op.call.timeout_ms, .done = note_end};
+  ds_session_options options = {.on_bytes = on_prelude_bytes};
+  ds_call call = {.timeout_ms = self->task.op.call.timeout_ms, .done = note_end};
   self->buffer_mb = choose_buffer(self);
   return start_part(self, &self->prelude, options, call, error);
 }
 
 /* The operation -------------------------------------------------------------------------------- */
 
-/* Asking first gives the version and, for an address, the process whose memory sizes the buffer. */
-static void on_greeted(void *user, const ds_error *outcome) {
-  snapshot *self = user;
-  const char *version = self->info ? self->info->runtime_version : NULL;
-  bool walks_once = version && strtol(version, NULL, 10) >= FIRST_TO_WALK_ONCE;
-  self->carrier = walks_once ? &self->prelude : &self->trigger;
-  ds_error failure = *outcome;
-  bool reached = failure.status == DS_OK || failure.status == DS_ERROR_OLD_RUNTIME ||
-                 failure.status == DS_ERROR_UNSAFE;
-  if (!reached || self->cancelled || start_prelude(self, &failure) != DS_OK)
-    note_end(self, &failure);
+static void on_started(ds__task *task, const ds__ipc_reply *reply) {
+  (void)reply;
+  snapshot *self = (snapshot *)task;
+  self->carrier = task->runtime_major >= FIRST_TO_WALK_ONCE ? &self->prelude : &self->trigger;
+  if (start_prelude(self, &task->op.outcome) != DS_OK)
+    ds__op_finish(&task->op);
+}
+
+/* The probe gives the version and, for an address, the process whose memory sizes the buffer. */
+static void on_probed(ds__task *task, const ds__ipc_reply *reply) {
+  (void)reply;
+  ds__task_await_start(task, on_started);
+}
+
+/* The sessions have deadlines of their own. */
+static void on_timer(ds_op *op) {
+  if (((snapshot *)op)->carrier)
+    work_while_stopping((snapshot *)op);
+  else
+    ds__task_time_out(op);
 }
 
 static void cancel(ds_op *op) {
   snapshot *self = (snapshot *)op;
   self->cancelled = true;
-  ds_op_cancel(self->greeting);
+  if (!self->carrier)
+    ds__op_fail(op, DS_ERROR_CANCELLED, "cancelled");
   ds_op_cancel(self->trigger.op);
   ds_op_cancel(self->prelude.op);
 }
@@ -295,38 +293,33 @@ static void cancel(ds_op *op) {
 static void dispose(ds_op *op) {
   snapshot *self = (snapshot *)op;
   ds__heap_walk_free(&self->walk);
-  ds_info_free(self->info);
   ds_output_free(self->file.output);
-  ds__client_unref(self->client);
+  ds__task_dispose(op);
 }
 
-static const ds__op_class snapshot_class = {.size = sizeof(snapshot),
-                                            .stop = cancel,
-                                            .cancel = cancel,
-                                            .timer = work_while_stopping,
-                                            .dispose = dispose};
+static const ds__op_class snapshot_class = {sizeof(snapshot), NULL,          cancel, NULL,
+                                            on_timer,         ds__task_halt, dispose};
 
 ds_status ds_heap_collect(ds_client *client, const ds_heap_options *options, ds_heap **heap,
                           const ds_call *call, ds_error *error) {
   ds_heap_options settings;
   ds_output *output;
-  ds_op *op;
+  ds__task *task;
   ds_status status = ds__heap_begin(options, heap, &settings, &output, error);
   if (status == DS_OK)
-    status = client ? ds__op_new(client->loop, &snapshot_class, call, &op, error)
-                    : ds__fail(error, DS_ERROR_ARGUMENT, "the client is NULL");
+    status = ds__task_new(client, &snapshot_class, "walk its heap", DS__DEFAULT_TIMEOUT_MS, call,
+                          &task, error);
   if (status != DS_OK) {
     ds_output_free(output);
     return status;
   }
-  snapshot *self = (snapshot *)op;
-  op->owner = self->client = ds__client_ref(client);
+  snapshot *self = (snapshot *)task;
   self->options = settings;
   self->file.output = output;
   self->result = heap;
-  ds_call greeting = {sizeof greeting, op->call.timeout_ms, on_greeted, self, &self->greeting};
-  if (ds__heap_walk_init(&self->walk, settings.counts_only, &op->outcome) != DS_OK ||
-      ds_get_info(client, &self->info, &greeting, &op->outcome) != DS_OK)
-    ds__op_finish(op);
-  return ds__op_run(op, error);
+  if (ds__heap_walk_init(&self->walk, settings.counts_only, &task->op.outcome) == DS_OK)
+    ds__task_probe(task, on_probed);
+  else
+    ds__op_finish(&task->op);
+  return ds__op_run(&task->op, error);
 }

@@ -72,14 +72,9 @@ static void attempt(reporting *self) {
     ds__op_finish(&self->task.op);
 }
 
-/* A session that ends before a suspended runtime is resumed makes the next one crash it. */
-static void on_suspension_known(ds__task *task, const ds__ipc_reply *reply) {
-  if (ds__reply_is(reply, DS__HR_NOT_YET_AVAILABLE))
-    ds__op_fail(&task->op, DS_ERROR_STATE,
-                "%s is suspended at start-up and has no stacks yet; resume it first",
-                ds__client_describe(task->client).text);
-  else
-    attempt((reporting *)task);
+static void on_started(ds__task *task, const ds__ipc_reply *reply) {
+  (void)reply;
+  attempt((reporting *)task);
 }
 
 /* A session has a deadline of its own. */
@@ -116,6 +111,6 @@ ds_status ds_stack_report_collect(ds_client *client, ds_stack_report **report, c
   if (status != DS_OK)
     return status;
   ((reporting *)task)->result = report;
-  ds__task_probe_suspension(task, on_suspension_known);
+  ds__task_await_start(task, on_started);
   return ds__op_run(&task->op, error);
 }

@@ -146,6 +146,17 @@ TEST(a_suspended_target_is_told_apart) {
   assert_contains(report_of(text("-p %d", target->pid)), "System.String");
 }
 
+TEST(a_program_that_was_just_resumed_is_waited_for) {
+  static const char *const commands[] = {"gcdump report", "stack report"};
+  for (size_t i = 0; i < DS__COUNT(commands); i++) {
+    const char *port = scratch(text("port-%d-%zu", runtime_major, i));
+    spawn("DOTNET_DiagnosticPorts=%s exec %s 10", port, target_command("Heap"));
+    outcome report = run(DSCTL " %s --diagnostic-port %s", commands[i], port);
+    assert_exit(report, 0);
+    assert_contains(report.out, i == 0 ? "System.String" : "Thread");
+  }
+}
+
 static void note_outcome(void *user, const ds_error *result) {
   *(ds_status *)user = result->status;
 }
@@ -216,16 +227,18 @@ TEST(out_of_memory_is_an_error) {
 int main(void) {
   struct CMUnitTest everywhere[] = {cmocka_unit_test(counts_and_paths_are_true)};
   struct CMUnitTest busy[] = {cmocka_unit_test(a_busy_traced_server_is_walked_again_and_again)};
+  struct CMUnitTest suspended[] = {cmocka_unit_test(a_suspended_target_is_told_apart),
+                                   cmocka_unit_test(a_program_that_was_just_resumed_is_waited_for)};
   struct CMUnitTest once[] = {
       cmocka_unit_test(microsofts_tool_and_ours_read_each_others_files),
       cmocka_unit_test(a_leak_tops_the_diff_and_has_a_root),
       cmocka_unit_test(a_full_buffer_gives_a_marked_snapshot),
       cmocka_unit_test(a_recorded_walk_converts),
       cmocka_unit_test(a_frozen_target_times_out_and_the_old_file_stays),
-      cmocka_unit_test(a_suspended_target_is_told_apart),
       cmocka_unit_test(cancelling_at_any_moment_completes_and_harms_nothing),
       cmocka_unit_test(the_tightest_memory_limit_counts),
       cmocka_unit_test(out_of_memory_is_an_error)};
   return run_on_runtimes(everywhere, OLDEST, NEWEST) + run_on_runtimes(busy, 8, NEWEST) +
+         run_on_runtimes(suspended, 5, 5) + run_on_runtimes(suspended, NEWEST, NEWEST) +
          run_on_runtimes(once, NEWEST, NEWEST);
 }
